@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.25)
+project(flowsieve VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Inline traffic classifier with error limits that the operator sets")
+
+include(cmake/toolchain.cmake)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(core)
+add_subdirectory(models)
+add_subdirectory(daemon)
+
+option(BUILD_TESTING "Build the tests" ON)
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "core/flow/observation.h"
+#include "core/named.h"
+
+namespace flowsieve {
+
+enum class ClassId : std::uint16_t { kUnknown = 0 };
+
+// Tells apart the models that one pipeline has used. Whoever loads them hands these out.
+enum class ModelId : std::uint16_t {};
+
+enum class Reason : std::uint8_t {
+  kPending,
+  kMatch,
+  kNoMatch,
+  kMidStream,
+  kNoPayload,
+  kOneWay,
+  kEvicted,
+};
+
+inline constexpr std::array kReasons{
+    Named{Reason::kPending, "pending", "The window is still open"},
+    Named{Reason::kMatch, "match", "A stage fired"},
+    Named{Reason::kNoMatch, "no-match", "No stage fired"},
+    Named{Reason::kMidStream, "mid-stream", "TCP whose handshake was not seen"},
+    Named{Reason::kNoPayload, "no-payload", "No payload in the window"},
+    Named{Reason::kOneWay, "one-way", "TCP seen in one direction only"},
+    Named{Reason::kEvicted, "evicted", "Dropped from a full table before its window closed"},
+};
+static_assert(in_enum_order(kReasons));
+
+constexpr std::string_view name_of(Reason reason) { return kReasons[index_of(reason)].name; }
+
+struct Verdict {
+  float score = 0;  // by how much the stage fired or, for kNoMatch, the closest one missed
+  ClassId class_id = ClassId::kUnknown;
+  Reason reason = Reason::kPending;
+  bool large = false;  // the large-flow stage expects the flow to grow large
+
+  bool pending() const { return reason == Reason::kPending; }
+  friend bool operator==(const Verdict&, const Verdict&) = default;
+};
+
+// Immutable, and so shared by all workers.
+class Classifier {
+ public:
+  virtual ~Classifier() = default;
+
+  virtual WindowSpec window() const = 0;
+
+  // Gives kMatch or kNoMatch for an observation that has no `obstacle`. It runs on workers, so it
+  // must not allocate, lock or throw.
+  virtual Verdict classify(const Observation& observation) const = 0;
+};
+
+// What keeps a flow from being classified, or trained on.
+std::optional<Reason> obstacle(const Observation& observation);
+
+Verdict judge(const Observation& observation, const Classifier& classifier);
+
+}  // namespace flowsieve

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "core/time.h"
+
+namespace flowsieve {
+
+// What a frame starts with.
+enum class Link : std::uint8_t {
+  kEthernet,
+  kRawIp,
+  kLinuxCooked,
+  kLinuxCooked2,
+  kLoopback,
+  kPpp,
+  kCiscoHdlc,
+};
+
+// A frame as a port or a capture hands it over. The bytes are borrowed.
+struct Frame {
+  std::span<const std::uint8_t> bytes;  // may stop short of the frame's end
+  Time time;
+  Instant clock;
+  std::uint32_t wire_length = 0;
+  Link link = Link::kEthernet;
+};
+
+}  // namespace flowsieve

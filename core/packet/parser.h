@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "core/packet/frame.h"
+#include "core/packet/packet.h"
+
+namespace flowsieve {
+
+// Tags, labels, IP, extension and tunnel headers in one frame.
+inline constexpr int kMaxHeaders = 24;
+
+// Fills `packet` and returns nothing, or says why the frame belongs to no flow. Safe on any bytes.
+std::optional<Skip> parse(const Frame& frame, Packet& packet);
+
+}  // namespace flowsieve

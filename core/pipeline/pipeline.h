@@ -1,0 +1,120 @@
+// The one way from frames to verdicts, for live ports and for captures alike.
+//
+// A pipeline belongs to one thread. Verdicts depend on the frames and their times alone: not on how
+// they are cut into bursts, nor on when `expire` runs. Unless `PipelineOptions::grow` is set,
+// nothing here allocates, locks or makes a system call after construction.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "core/flow/flow.h"
+#include "core/flow/opening.h"
+#include "core/flow/pool.h"
+#include "core/flow/table.h"
+#include "core/packet/frame.h"
+
+namespace flowsieve {
+
+inline constexpr std::size_t kMaxBurst = 32;
+
+// Idle times after which a flow ends. Each is at most kLongestTimeout.
+struct Timeouts {
+  Duration udp = std::chrono::seconds{60};
+  Duration tcp_opening = std::chrono::seconds{60};
+  Duration tcp_established = std::chrono::seconds{300};
+  Duration tcp_closed = std::chrono::seconds{60};
+};
+
+struct PipelineOptions {
+  std::uint32_t flows = 1024;
+  std::uint32_t openings = 1024;  // flows that may await a verdict: all that a flood can take
+  bool grow = false;              // for captures: enlarge both between bursts, and never evict
+  std::uint64_t hash_seed = 0;    // secret, so that senders cannot aim at one bucket
+  Timeouts timeouts;
+  Duration sweep_period = std::chrono::seconds{1};  // `expire` starts over at most this often
+};
+
+// Hears of each flow twice: once at its verdict, and later at its end. Must not call back.
+class FlowSink {
+ public:
+  virtual ~FlowSink() = default;
+
+  // `opening` is null for a flow that never had a window.
+  virtual void on_verdict(FlowSlot slot, const Flow& flow, const Opening* opening) = 0;
+  virtual void on_end(FlowSlot slot, const Flow& flow, EndReason reason) = 0;
+};
+
+// What became of one frame. With `skip` set, the rest means nothing.
+struct Outcome {
+  Packet packet;
+  Verdict verdict;  // of the flow, this packet included
+  FlowSlot slot;
+  Direction direction;
+  std::optional<Skip> skip;
+};
+
+struct PipelineCounters {
+  std::uint64_t packets = 0;
+  std::uint64_t bytes = 0;
+  std::array<std::uint64_t, kSkips.size()> skipped{};
+  std::uint64_t flows_begun = 0;
+  std::array<std::uint64_t, kEndReasons.size()> flows_ended{};
+  std::uint64_t one_way_flows = 0;  // among those that ended
+};
+
+class Pipeline {
+ public:
+  Pipeline(const PipelineOptions& options, FlowSink& sink);
+
+  // Takes effect at once, for pending flows too. The classifier must outlive its use. Without one,
+  // both windows fill to their greatest length and whole flows come out as kNoMatch.
+  void use(const Classifier* classifier, ModelId model = {});
+
+  // Takes at most kMaxBurst frames whose clocks never step back. The outcomes are in the frames'
+  // order, and valid until the next call.
+  std::span<const Outcome> process(std::span<const Frame> frames);
+
+  // Looks at up to `budget` entries for timeouts and deadlines. `now` must not be ahead of any
+  // later frame's clock. Returns whether more work is due.
+  bool expire(Instant now, std::size_t budget);
+
+  // Ends every flow.
+  void flush();
+
+  const FlowTable& flows() const { return table_; }
+  std::uint32_t pending_flows() const { return openings_.size(); }
+  const PipelineCounters& counters() const { return counters_; }
+
+ private:
+  void make_room_for_burst();
+  void track(const Frame& frame, std::uint64_t hash, Outcome& outcome);
+  FlowSlot current_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
+  FlowSlot begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
+  void record(FlowSlot slot, const Packet& packet, Direction direction, Instant now);
+  bool overdue(const Flow& flow, Instant now) const;
+  void decide(FlowSlot slot);
+  void announce(FlowSlot slot, Verdict verdict);
+  void end_flow(FlowSlot slot, EndReason reason);
+  Duration timeout_of(const Flow& flow) const;
+  void reclaim_opening();
+  bool reclaim_entry();
+
+  PipelineOptions options_;
+  FlowSink& sink_;
+  const Classifier* classifier_ = nullptr;
+  WindowSpec window_;
+  ModelId model_{};
+  FlowTable table_;
+  Pool<Opening> openings_;
+  PipelineCounters counters_;
+  FlowSlot sweep_hand_ = 0;
+  Instant next_sweep_ = Instant::min();
+  std::uint32_t opening_hand_ = 0;
+  FlowSlot entry_hand_ = 0;
+  std::array<Outcome, kMaxBurst> outcomes_{};
+};
+
+}  // namespace flowsieve
