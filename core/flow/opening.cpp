@@ -1,0 +1,141 @@
+#include "core/flow/opening.h"
+
+#include <algorithm>
+
+namespace flowsieve {
+namespace {
+
+// After this many more packets, a missing segment counts as lost by the capture and not as late.
+constexpr std::uint8_t kPatience = 8;
+
+// No sender gets this far ahead within a flow's first packets.
+constexpr std::uint32_t kOpeningSequenceSpace = 1U << 24;
+
+std::uint16_t size_of(const Packet& packet) {
+  return static_cast<std::uint16_t>(std::min<std::uint32_t>(packet.payload_size, UINT16_MAX));
+}
+
+PacketKind kind_of(const Packet& packet) {
+  if (packet.flags.rst()) return PacketKind::kRst;
+  if (packet.flags.fin()) return PacketKind::kFin;
+  return packet.payload_size > 0 ? PacketKind::kData : PacketKind::kAck;
+}
+
+// A sender that leaves the checksum to its NIC writes only the sum of the pseudo-header there. With
+// no IP id either, equal headers are no sign of a copy.
+bool headers_identify(const Packet& datagram) {
+  if (datagram.ip_id != 0) return true;
+  std::uint32_t sum = index_of(Protocol::kUdp) + datagram.payload_size + 8;
+  for (const Address& address : datagram.key.addresses) {
+    for (std::size_t at = 0; at < address.bytes.size(); at += 2) {
+      sum += address.bytes[at] << 8 | address.bytes[at + 1];
+    }
+  }
+  return sum % 0xffff != datagram.checksum % 0xffffU;
+}
+
+}  // namespace
+
+void Opening::begin(FlowSlot owner, Protocol protocol) {
+  deadline_ = Instant::max();
+  owner_ = owner;
+  first_seq_ = next_seq_ = {};
+  protocol_ = protocol;
+  syns_ = heard_ = window_scale_ = late_arrivals_ = 0;
+  out_of_order_ = false;
+  packets_.clear();
+  data_.clear();
+}
+
+void Opening::record(const Packet& packet, Direction direction, Instant now) {
+  heard_ |= 1U << index_of(direction);
+  if (protocol_ == Protocol::kTcp) {
+    record_segment(packet, direction, now);
+  } else {
+    record_datagram(packet, direction, now);
+  }
+}
+
+void Opening::record_datagram(const Packet& packet, Direction direction, Instant now) {
+  const Segment datagram{std::uint32_t{packet.ip_id} << 16 | packet.checksum,
+                         static_cast<std::uint32_t>(now.time_since_epoch().count()),
+                         size_of(packet), direction, PacketKind::kData};
+  if (packets_.holds_copy_of_datagram(datagram) && headers_identify(packet)) return;
+  packets_.append(datagram);
+  if (datagram.size > 0 && data_window_open(now)) data_.append(datagram);
+}
+
+// Half of a handshake that went missing, or is still to come, is inferred from what answers it.
+void Opening::record_segment(const Packet& packet, Direction direction, Instant now) {
+  const bool to_server = direction == Direction::kToServer;
+  if (packet.flags.syn()) {
+    if (to_server) window_scale_ = packet.window_scale;
+    if (syns_ == 0 && !to_server) record_syn(Direction::kToServer, packet.ack - 1, 0, now);
+    if (syns_ == index_of(direction)) record_syn(direction, packet.seq, size_of(packet), now);
+    return;
+  }
+  const PacketKind kind = kind_of(packet);
+  if (syns_ == 1 && kind != PacketKind::kRst) {
+    record_syn(Direction::kToClient, (to_server ? packet.ack : packet.seq) - 1, 0, now);
+  }
+
+  const std::size_t side = index_of(direction);
+  if (syns_ == 2 && packet.seq - first_seq_[side] >= kOpeningSequenceSpace) return;
+  // What follows a reset's header is a diagnostic, not the application's data.
+  const Segment segment{packet.seq, packet.ack,
+                        kind == PacketKind::kRst ? std::uint16_t{0} : size_of(packet), direction,
+                        kind};
+  const bool is_data = segment.size > 0 && data_window_open(now);
+
+  const bool in_order = segment.seq == next_seq_[side] && kind != PacketKind::kRst &&
+                        seq_distance(next_seq_[1 - side], segment.ack) <= 0;
+  out_of_order_ |= !in_order;
+  if (seq_distance(next_seq_[side], segment.end()) > 0) next_seq_[side] = segment.end();
+
+  if (!out_of_order_) [[likely]] {
+    if (kind != PacketKind::kAck || !packets_.holds_copy_of_segment(segment))
+      packets_.append(segment);
+    if (is_data) data_.append(segment);
+    return;
+  }
+  if (!packets_.holds_copy_of_segment(segment)) packets_.insert(segment);
+  if (is_data && !data_.holds_copy_of_segment(segment)) data_.insert(segment);
+  if (late_arrivals_ < UINT8_MAX) ++late_arrivals_;
+}
+
+void Opening::record_syn(Direction direction, std::uint32_t isn, std::uint16_t size, Instant now) {
+  const Segment syn{isn, first_seq_[index_of(opposite(direction))], size, direction,
+                    PacketKind::kSyn};
+  first_seq_[index_of(direction)] = isn + 1;
+  next_seq_[index_of(direction)] = syn.end();
+  ++syns_;
+  packets_.append(syn);
+  if (size > 0 && data_window_open(now)) data_.append(syn);  // TCP Fast Open
+}
+
+bool Opening::data_window_open(Instant now) {
+  if (deadline_ == Instant::max()) deadline_ = now + kDataDeadline;
+  return !past_deadline(now);
+}
+
+bool Opening::settled(WindowSpec spec) const {
+  return !out_of_order_ || late_arrivals_ > kPatience + 2 * spec.length ||
+         !window(spec.kind).has_gap(spec.length, first_seq_);
+}
+
+Observation Opening::observe(WindowSpec spec) const {
+  const bool one_way = protocol_ == Protocol::kTcp && heard_ != 3;
+  Observation observation{.window_scale = window_scale_,
+                          .protocol = protocol_,
+                          .coverage = one_way ? Coverage::kOneWay : Coverage::kWhole};
+  for (const Segment& segment : window(spec.kind).first(spec.length)) {
+    const std::size_t at = observation.count++;
+    observation.sizes[at] =
+        segment.direction == Direction::kToServer ? segment.size : -segment.size;
+    observation.directions[at] = segment.direction;
+    observation.kinds[at] = spec.kind == WindowKind::kData ? PacketKind::kData : segment.kind;
+  }
+  return observation;
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,38 @@
+#include "core/flow/pages.h"
+
+#include <cerrno>
+#include <cstring>
+#include <string>
+#include <system_error>
+
+#include <sys/mman.h>
+
+namespace flowsieve {
+namespace {
+
+void* advised(void* start, std::size_t size) {
+  if (start == MAP_FAILED) {
+    throw std::system_error(errno, std::generic_category(),
+                            "cannot get " + std::to_string(size >> 20) + " MiB for the flow table");
+  }
+  madvise(start, size, MADV_HUGEPAGE);  // a hint: small pages are only slower
+  return start;
+}
+
+}  // namespace
+
+Pages::Pages(std::size_t size, bool resident)
+    : start_(advised(
+          mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size)),
+      size_(size) {
+  if (resident) std::memset(start_, 0, size_);
+}
+
+Pages::~Pages() { munmap(start_, size_); }
+
+void Pages::grow(std::size_t size) {
+  start_ = advised(mremap(start_, size_, size, MREMAP_MAYMOVE), size);
+  size_ = size;
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <type_traits>
+
+namespace flowsieve {
+
+// Zeroed memory straight from the kernel, on transparent huge pages where it has them.
+class Pages {
+ public:
+  // With `resident`, every page is faulted in now instead of by a packet.
+  Pages(std::size_t size, bool resident);
+  ~Pages();
+  Pages(const Pages&) = delete;
+  Pages& operator=(const Pages&) = delete;
+
+  // Keeps the contents without copying them, though their address may change.
+  void grow(std::size_t size);
+
+  template <typename T>
+  T* as() const {
+    static_assert(std::is_trivially_copyable_v<T>);
+    return static_cast<T*>(start_);
+  }
+
+ private:
+  void* start_;
+  std::size_t size_;
+};
+
+}  // namespace flowsieve

@@ -1,0 +1,73 @@
+#include "core/flow/window.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/packet/packet.h"
+
+namespace flowsieve {
+namespace {
+
+// A mirror port delivers its copy sooner than this; a sender that repeats itself takes longer.
+constexpr std::uint32_t kCopyDelayMicroseconds = 5'000;
+
+bool sent_before(const Segment& late, const Segment& held) {
+  if (held.kind == PacketKind::kSyn || late.kind == PacketKind::kRst) return false;
+  if (late.direction != held.direction) {
+    return late.takes_sequence_space() && held.kind != PacketKind::kRst &&
+           seq_distance(late.seq, held.ack) > 0;
+  }
+  if (late.seq != held.seq) return seq_distance(late.seq, held.seq) > 0;
+  return late.kind == PacketKind::kAck &&
+         (held.kind != PacketKind::kAck || seq_distance(late.ack, held.ack) > 0);
+}
+
+bool repeats(const Segment& segment, const Segment& held) {
+  if (segment.direction != held.direction) return false;
+  switch (segment.kind) {
+    case PacketKind::kRst: return held.kind == PacketKind::kRst;
+    case PacketKind::kAck:  // duplicate ACKs, window updates and keep-alives say nothing new
+      return held.kind != PacketKind::kSyn && held.ack == segment.ack &&
+             seq_distance(held.seq, segment.seq) >= 0;
+    default:
+      return held.takes_sequence_space() && seq_distance(segment.seq, held.end()) > 0 &&
+             seq_distance(held.seq, segment.end()) > 0;
+  }
+}
+
+}  // namespace
+
+// Swapping, where shifting would move the packets in between, undoes a swap on the wire exactly.
+void Window::insert(Segment segment) {
+  for (Segment& held : std::span(segments_.data(), count_)) {
+    if (sent_before(segment, held)) std::swap(segment, held);
+  }
+  append(segment);
+}
+
+bool Window::holds_copy_of_segment(const Segment& segment) const {
+  return std::ranges::any_of(first(count_),
+                             [&](const Segment& held) { return repeats(segment, held); });
+}
+
+bool Window::holds_copy_of_datagram(const Segment& datagram) const {
+  return std::ranges::any_of(first(count_), [&](const Segment& held) {
+    return held.seq == datagram.seq && held.size == datagram.size &&
+           held.direction == datagram.direction && datagram.ack - held.ack < kCopyDelayMicroseconds;
+  });
+}
+
+bool Window::has_gap(std::size_t length, std::array<std::uint32_t, 2> expected) const {
+  for (const Segment& segment : first(length)) {
+    if (segment.kind == PacketKind::kRst) continue;
+    const std::size_t side = index_of(segment.direction);
+    // The data window holds no bare FIN, which takes one sequence number.
+    const bool skips = seq_distance(expected[side], segment.seq) > 1;
+    const bool acks_unseen = seq_distance(expected[1 - side], segment.ack) > 1;
+    if (segment.kind != PacketKind::kSyn && (skips || acks_unseen)) return true;
+    expected[side] = segment.end();
+  }
+  return false;
+}
+
+}  // namespace flowsieve

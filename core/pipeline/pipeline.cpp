@@ -1,0 +1,264 @@
+#include "core/pipeline/pipeline.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/packet/parser.h"
+
+namespace flowsieve {
+namespace {
+
+// Marks a mid-stream flow between its creation and the verdict on its first packet.
+constexpr std::uint32_t kNoOpening = UINT32_MAX;
+
+// How many candidates an eviction compares.
+constexpr int kEvictionSample = 8;
+
+// Which side of the packet's key is the client's.
+std::uint8_t client_side_of(const Packet& first) {
+  if (first.key.protocol == Protocol::kUdp) return first.sender;
+  if (first.flags.syn()) return first.sender ^ first.flags.ack();
+  // Mid-stream there is only a guess, and it serves for reporting alone.
+  const auto& ports = first.key.ports;
+  return ports[0] == ports[1] ? first.sender : ports[0] < ports[1];
+}
+
+EndReason idle_end_of(const Flow& flow) {
+  return flow.tcp.closed() ? EndReason::kClosed : EndReason::kTimeout;
+}
+
+// The lowest goes first: flows with nothing left to lose, then the oldest. One that got past its
+// first exchange, as a flood's flows do not, counts as younger than it is.
+auto eviction_rank(const Flow& flow) {
+  const bool progressed =
+      flow.key.protocol == Protocol::kTcp ? flow.tcp.established() : flow.packets() > 2;
+  return std::pair{flow.verdict.pending(),
+                   flow.last + (progressed ? kDataDeadline : Duration::zero())};
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const PipelineOptions& options, FlowSink& sink)
+    : options_(options),
+      sink_(sink),
+      table_(options.flows, options.hash_seed, !options.grow),
+      openings_(options.openings, !options.grow) {}
+
+void Pipeline::use(const Classifier* classifier, ModelId model) {
+  classifier_ = classifier;
+  model_ = model;
+  if (classifier != nullptr) window_ = classifier->window();
+}
+
+std::span<const Outcome> Pipeline::process(std::span<const Frame> frames) {
+  if (options_.grow) make_room_for_burst();
+  const std::size_t count = frames.size();
+  std::array<std::uint64_t, kMaxBurst> hashes;
+
+  for (std::size_t i = 0; i < count; ++i) outcomes_[i].skip = parse(frames[i], outcomes_[i].packet);
+  for (std::size_t i = 0; i < count; ++i) {
+    hashes[i] = table_.hash(outcomes_[i].packet.key);
+    table_.prefetch_bucket(hashes[i]);
+  }
+  for (std::size_t i = 0; i < count; ++i) outcomes_[i].slot = table_.prefetch_entry(hashes[i]);
+  for (std::size_t i = 0; i < count; ++i) {
+    const FlowSlot guess = outcomes_[i].slot;
+    if (guess != kNoSlot && table_[guess].verdict.pending())
+      openings_.prefetch(table_[guess].opening);
+  }
+  for (std::size_t i = 0; i < count; ++i) {
+    Outcome& outcome = outcomes_[i];
+    if (!outcome.skip) track(frames[i], hashes[i], outcome);
+    if (outcome.skip) ++counters_.skipped[index_of(*outcome.skip)];
+    counters_.bytes += frames[i].wire_length;
+  }
+  counters_.packets += count;
+  return {outcomes_.data(), count};
+}
+
+void Pipeline::make_room_for_burst() {
+  if (table_.room() < kMaxBurst) table_.grow(2 * table_.capacity() + kMaxBurst);
+  if (openings_.room() < kMaxBurst) openings_.grow(2 * openings_.capacity() + kMaxBurst);
+}
+
+inline void Pipeline::track(const Frame& frame, std::uint64_t hash, Outcome& outcome) {
+  const Packet& packet = outcome.packet;
+  FlowSlot slot = current_flow(frame, packet, hash);
+  if (slot == kNoSlot) slot = begin_flow(frame, packet, hash);
+  if (slot == kNoSlot) [[unlikely]] {
+    outcome.skip = Skip::kTableFull;
+    return;
+  }
+
+  Flow& flow = table_[slot];
+  if (overdue(flow, frame.clock)) decide(slot);
+  const Direction direction = flow.direction_of(packet);
+  Traffic& traffic = flow.traffic[index_of(direction)];
+  ++traffic.packets;
+  traffic.bytes += frame.wire_length;
+  flow.last = std::max(flow.last, frame.time);
+  if (packet.key.protocol == Protocol::kTcp) flow.tcp.follow(packet, direction);
+  flow.expires = frame.clock + timeout_of(flow);
+  if (flow.verdict.pending()) record(slot, packet, direction, frame.clock);
+
+  outcome.verdict = flow.verdict;
+  outcome.slot = slot;
+  outcome.direction = direction;
+}
+
+// A flow past its timeout is over whether or not the sweep has reached it.
+inline FlowSlot Pipeline::current_flow(const Frame& frame, const Packet& packet,
+                                       std::uint64_t hash) {
+  const FlowSlot slot = table_.find(packet.key, hash);
+  if (slot == kNoSlot) return kNoSlot;
+  const Flow& flow = table_[slot];
+  if (frame.clock > flow.expires) [[unlikely]] {
+    end_flow(slot, idle_end_of(flow));
+    return kNoSlot;
+  }
+  if (packet.flags.syn() && flow.tcp.superseded_by(packet)) [[unlikely]] {
+    end_flow(slot, flow.tcp.closed() ? EndReason::kClosed : EndReason::kReused);
+    return kNoSlot;
+  }
+  return slot;
+}
+
+FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash) {
+  const bool from_start = packet.key.protocol == Protocol::kUdp || packet.flags.syn();
+  if (from_start && openings_.room() == 0) reclaim_opening();
+  if (table_.room() == 0 && !reclaim_entry()) return kNoSlot;
+
+  const FlowSlot slot = table_.insert(packet.key, hash);
+  Flow& flow = table_[slot];
+  flow.start = flow.last = frame.time;
+  flow.tcp.begin(packet);
+  flow.vlan = packet.vlan;
+  flow.tunnel = packet.tunnel;
+  flow.client_side = client_side_of(packet);
+  flow.opening = kNoOpening;
+  if (from_start) {
+    flow.opening = openings_.take();
+    openings_[flow.opening].begin(slot, packet.key.protocol);
+  }
+  ++counters_.flows_begun;
+  return slot;
+}
+
+void Pipeline::record(FlowSlot slot, const Packet& packet, Direction direction, Instant now) {
+  const Flow& flow = table_[slot];
+  if (flow.opening == kNoOpening) {
+    announce(slot, {.reason = Reason::kMidStream});
+    return;
+  }
+  Opening& opening = openings_[flow.opening];
+  opening.record(packet, direction, now);
+  if (classifier_ == nullptr) return;
+  // A refused SYN may yet be repeated and accepted.
+  const bool over = flow.tcp.closed() && flow.tcp.established();
+  if (opening.complete(window_) || (over && opening.settled(window_))) decide(slot);
+}
+
+inline bool Pipeline::overdue(const Flow& flow, Instant now) const {
+  return window_.kind == WindowKind::kData && classifier_ != nullptr && flow.verdict.pending() &&
+         flow.opening != kNoOpening && openings_[flow.opening].past_deadline(now);
+}
+
+void Pipeline::decide(FlowSlot slot) {
+  const Observation observation = openings_[table_[slot].opening].observe(window_);
+  announce(slot, classifier_ != nullptr
+                     ? judge(observation, *classifier_)
+                     : Verdict{.reason = obstacle(observation).value_or(Reason::kNoMatch)});
+}
+
+void Pipeline::announce(FlowSlot slot, Verdict verdict) {
+  Flow& flow = table_[slot];
+  const std::uint32_t opening = flow.opening;
+  flow.verdict = verdict;
+  flow.model = model_;
+  sink_.on_verdict(slot, flow, opening == kNoOpening ? nullptr : &openings_[opening]);
+  if (opening != kNoOpening) openings_.give_back(opening);
+}
+
+void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
+  const Flow& flow = table_[slot];
+  if (flow.verdict.pending()) {
+    // Half a window is not what the model was certified on. A finished exchange is.
+    const bool cut_off = reason == EndReason::kEvicted && (flow.key.protocol == Protocol::kTcp ||
+                                                           flow.packets() != 2 || flow.one_way());
+    if (cut_off) {
+      announce(slot, {.reason = Reason::kEvicted});
+    } else {
+      decide(slot);
+    }
+  }
+  ++counters_.flows_ended[index_of(reason)];
+  counters_.one_way_flows += flow.one_way();
+  sink_.on_end(slot, flow, reason);
+  table_.erase(slot);
+}
+
+inline Duration Pipeline::timeout_of(const Flow& flow) const {
+  const Timeouts& timeouts = options_.timeouts;
+  if (flow.key.protocol == Protocol::kUdp) return timeouts.udp;
+  if (flow.tcp.closed()) return timeouts.tcp_closed;
+  return flow.tcp.established() ? timeouts.tcp_established : timeouts.tcp_opening;
+}
+
+bool Pipeline::expire(Instant now, std::size_t budget) {
+  if (sweep_hand_ == 0) {
+    if (now < next_sweep_) return false;
+    next_sweep_ = now + options_.sweep_period;
+  }
+  const auto end =
+      static_cast<FlowSlot>(std::min<std::size_t>(table_.slot_end() - sweep_hand_, budget)) +
+      sweep_hand_;
+  for (FlowSlot slot = sweep_hand_; slot < end; ++slot) {
+    const Flow& flow = table_[slot];
+    if (!flow.live) continue;
+    if (now > flow.expires) {
+      end_flow(slot, idle_end_of(flow));
+    } else if (overdue(flow, now)) {
+      decide(slot);
+    }
+  }
+  sweep_hand_ = end == table_.slot_end() ? 0 : end;
+  return sweep_hand_ != 0;
+}
+
+void Pipeline::flush() {
+  for (FlowSlot slot = 0; slot < table_.slot_end(); ++slot) {
+    const Flow& flow = table_[slot];
+    if (flow.live) end_flow(slot, flow.tcp.closed() ? EndReason::kClosed : EndReason::kShutdown);
+  }
+}
+
+// The pool is full, so every place in it has an owner.
+void Pipeline::reclaim_opening() {
+  FlowSlot victim = kNoSlot;
+  for (int i = 0; i < kEvictionSample; ++i) {
+    const FlowSlot slot = openings_[opening_hand_].owner();
+    opening_hand_ = (opening_hand_ + 1) % openings_.capacity();
+    if (victim == kNoSlot || eviction_rank(table_[slot]) < eviction_rank(table_[victim]))
+      victim = slot;
+  }
+  end_flow(victim, EndReason::kEvicted);
+}
+
+// A flow that was judged and is still open keeps its entry.
+bool Pipeline::reclaim_entry() {
+  FlowSlot victim = kNoSlot;
+  for (int i = 0; i < kEvictionSample; ++i) {
+    const FlowSlot slot = entry_hand_;
+    entry_hand_ = (entry_hand_ + 1) % table_.capacity();
+    const Flow& flow = table_[slot];
+    const bool judged =
+        flow.verdict.reason == Reason::kMatch || flow.verdict.reason == Reason::kNoMatch;
+    if (judged && !flow.tcp.closed()) continue;
+    if (victim == kNoSlot || eviction_rank(flow) < eviction_rank(table_[victim])) victim = slot;
+  }
+  if (victim == kNoSlot) return false;
+  end_flow(victim, table_[victim].tcp.closed() ? EndReason::kClosed : EndReason::kEvicted);
+  return true;
+}
+
+}  // namespace flowsieve
