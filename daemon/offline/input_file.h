@@ -4,7 +4,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
 
 struct gzFile_s;
 
@@ -40,9 +39,14 @@ class InputFile {
     void operator()(gzFile_s* file) const;
   };
 
+  using Bytes = std::uint8_t[];  // NOLINT(*-avoid-c-arrays): a vector would zero them
+
+  void move_to_front(std::size_t capacity);
+  [[noreturn]] void fail() const;
+
   std::string name_;
   std::unique_ptr<gzFile_s, Close> file_;
-  std::unique_ptr<std::uint8_t[]> buffer_;  // NOLINT(*-avoid-c-arrays): must not be zeroed
+  std::unique_ptr<Bytes> buffer_;
   std::size_t capacity_ = 0;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;

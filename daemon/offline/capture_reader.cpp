@@ -1,0 +1,59 @@
+#include "daemon/offline/capture_reader.h"
+
+#include <fmt/core.h>
+
+namespace flowsieve {
+namespace {
+
+void refuse_link_type(const std::string& name, std::optional<std::uint32_t> link_type) {
+  if (!link_type) return;
+  throw std::runtime_error(
+      fmt::format("{}: unknown link type {}; flowsieve reads Ethernet, Linux cooked, raw IP, "
+                  "loopback, PPP and Cisco HDLC",
+                  name, *link_type));
+}
+
+}  // namespace
+
+CaptureReader::CaptureReader(InputFile file) : file_(std::move(file)) {
+  const bool whole_header = file_.fill(Pcap::kFileHeaderLength);
+  if (!recognises(file_.buffered())) {
+    throw std::runtime_error(fmt::format("{}: not a capture (pcap or pcapng)", file_.name()));
+  }
+  if (!whole_header) {
+    throw std::runtime_error(fmt::format("{}: the capture ends inside its header", file_.name()));
+  }
+  if (Pcap::recognises(file_.buffered())) {
+    refuse_link_type(file_.name(), format_.emplace<Pcap>(file_.buffered()).unknown_link_type());
+    file_.consume(Pcap::kFileHeaderLength);
+  }
+}
+
+std::size_t CaptureReader::read(std::span<Frame> frames) {
+  return std::visit([&](auto& format) { return read_records(format, frames); }, format_);
+}
+
+template <typename Format>
+std::size_t CaptureReader::read_records(Format& format, std::span<Frame> frames) {
+  std::size_t count = 0;
+  // Reading on would pull the buffer from under the frames so far, so the burst ends there.
+  const auto have = [&](std::size_t length) {
+    return file_.buffered().size() >= length || (count == 0 && file_.fill(length));
+  };
+  try {
+    while (count < frames.size() && have(Format::kRecordPrefix)) {
+      const std::size_t length = format.record_length(file_.buffered());
+      if (!have(length)) break;
+      count += format.decode(file_.buffered().first(length), frames[count]);
+      file_.consume(length);
+    }
+  } catch (const Damage& damage) {
+    if (count > 0) return count;  // the next call meets it again
+    throw std::runtime_error(fmt::format("{}: damaged at offset {}: {}; the rest was not read",
+                                         file_.name(), file_.offset(), damage.what()));
+  }
+  if (count == 0) refuse_link_type(file_.name(), format.unknown_link_type());
+  return count;
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "daemon/offline/labeller.h"
+#include "daemon/offline/pass.h"
+
+namespace flowsieve {
+
+struct ExtractCounts {
+  std::uint64_t flows = 0;
+  std::uint64_t labelled = 0;
+};
+
+// Writes the flow table of a replay as CSV: a header, then a row a flow with both of its windows.
+// `labeller` may be null. Call `Replay::throw_failures` afterwards.
+ExtractCounts extract_table(Replay& replay, Labeller* labeller, const TextSink& out,
+                            const ReportProgress& report);
+
+}  // namespace flowsieve

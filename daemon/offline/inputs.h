@@ -1,0 +1,43 @@
+// Turns a command's INPUT arguments into files to read. Content, not the name, says what each is.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "daemon/offline/input_file.h"
+
+namespace flowsieve {
+
+using Warn = std::function<void(const std::string& message)>;
+using TextSink = std::function<void(std::string_view text)>;
+
+struct Input {
+  std::string path;
+  std::uint64_t size = 0;             // as stored; 0 for a pipe
+  std::shared_ptr<InputFile> stream;  // a pipe stays open, since looking at it took its first bytes
+
+  // At most once for a pipe.
+  InputFile open() const { return stream ? std::move(*stream) : InputFile(path); }
+
+  // Hands the whole content to `sink`, a piece at a time.
+  void read_text(const TextSink& sink) const;
+};
+
+struct Inputs {
+  std::vector<Input> captures;  // folder by folder, and within one by their first packet's time
+  std::vector<Input> tables;    // in the order given
+};
+
+// A folder is searched at any depth, and stands for its captures or, with none, for its .csv and
+// .tsv tables. Throws at an argument that is missing, empty, or neither kind.
+Inputs find_inputs(std::span<const std::string> arguments, const Warn& warn);
+
+// The same for a command that takes captures only.
+std::vector<Input> find_captures(std::span<const std::string> arguments, const Warn& warn);
+
+}  // namespace flowsieve

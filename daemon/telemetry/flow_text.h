@@ -1,0 +1,54 @@
+// A flow's values as text, for outputs that write millions of rows.
+#pragma once
+
+#include <array>
+#include <charconv>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+#include "core/flow/flow.h"
+
+namespace flowsieve {
+
+// One row's bounded fields, gathered on the stack. Users' text is not bounded and never goes here.
+class RowText {
+ public:
+  RowText() = default;
+  RowText(const RowText&) = delete;
+  RowText& operator=(const RowText&) = delete;
+
+  // Unix seconds with six decimals.
+  struct Seconds {
+    Time time;
+  };
+
+  template <typename... Parts>
+  RowText& add(const Parts&... parts) {
+    (put(parts), ...);
+    return *this;
+  }
+
+  std::string_view view() const { return {text_.data(), end_}; }
+
+ private:
+  void put(char letter) { *end_++ = letter; }
+  void put(std::string_view text) { end_ = std::copy(text.begin(), text.end(), end_); }
+  void put(std::integral auto number) { end_ = std::to_chars(end_, end_ + 20, number).ptr; }
+  void put(const Address& address);
+  void put(Seconds seconds);
+  void put(Time time);  // ISO 8601 in UTC, as EVE writes it
+  void put(float score);
+  void put_digits(std::int64_t number, int width);
+
+  std::array<char, 1024> text_;
+  char* end_ = text_.data();
+};
+
+std::string to_string(const Address& address);
+
+// With brackets around an IPv6 address.
+std::string to_string(const Endpoint& endpoint);
+
+}  // namespace flowsieve
