@@ -19,3 +19,4 @@ include(GoogleTest)
 add_compile_options(-O0)
 
 add_subdirectory(core)
+add_subdirectory(daemon)

@@ -61,9 +61,8 @@ bool Window::has_gap(std::size_t length, std::array<std::uint32_t, 2> expected) 
   for (const Segment& segment : first(length)) {
     if (segment.kind == PacketKind::kRst) continue;
     const std::size_t side = index_of(segment.direction);
-    // The data window holds no bare FIN, which takes one sequence number.
-    const bool skips = seq_distance(expected[side], segment.seq) > 1;
-    const bool acks_unseen = seq_distance(expected[1 - side], segment.ack) > 1;
+    const bool skips = seq_distance(expected[side], segment.seq) > 0;
+    const bool acks_unseen = seq_distance(expected[1 - side], segment.ack) > 0;
     if (segment.kind != PacketKind::kSyn && (skips || acks_unseen)) return true;
     expected[side] = segment.end();
   }

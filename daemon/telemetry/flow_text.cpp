@@ -57,6 +57,13 @@ void RowText::put(float score) {
   put_digits(std::abs(scaled) % 10'000, 4);
 }
 
+void add_flow_columns(RowText& row, const Flow& flow) {
+  const Endpoint client = flow.client();
+  const Endpoint server = flow.server();
+  row.add(name_of(flow.key.protocol), ',', client.address, ',', client.port, ',', server.address,
+          ',', server.port, ',', flow.packets(), ',', flow.bytes());
+}
+
 std::string to_string(const Address& address) { return std::string(RowText().add(address).view()); }
 
 std::string to_string(const Endpoint& endpoint) {

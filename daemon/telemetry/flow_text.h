@@ -46,6 +46,11 @@ class RowText {
   char* end_ = text_.data();
 };
 
+// The CSV columns that describe a whole flow.
+inline constexpr std::string_view kFlowColumns =
+    "proto,src_ip,src_port,dest_ip,dest_port,packets,bytes";
+void add_flow_columns(RowText& row, const Flow& flow);
+
 std::string to_string(const Address& address);
 
 // With brackets around an IPv6 address.
