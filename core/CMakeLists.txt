@@ -1,4 +1,5 @@
 flowsieve_library(flowsieve_core
-  SOURCES packet/encapsulation.cpp packet/parser.cpp flow/opening.cpp flow/pages.cpp flow/table.cpp flow/verdict.cpp
+  SOURCES features/features.cpp
+          packet/encapsulation.cpp packet/parser.cpp flow/opening.cpp flow/pages.cpp flow/table.cpp flow/verdict.cpp
           flow/window.cpp pipeline/pipeline.cpp
   PUBLIC Boost::headers PkgConfig::xxhash)

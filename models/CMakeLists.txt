@@ -1,1 +1,18 @@
+pkg_check_modules(hwy REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 
+# Inference alone: all that the daemon links.
+flowsieve_library(flowsieve_chain
+  SOURCES chain/chain.cpp chain/class_names.cpp chain/encoding.cpp chain/gaussian_sum.cpp
+          chain/model.cpp chain/model_check.cpp chain/model_reader.cpp chain/model_writer.cpp
+          chain/simd.cpp chain/token_table.cpp dataset/csv_cell.cpp pretrained/pretrained.cpp
+  PUBLIC flowsieve_core
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::hwy)
+set_source_files_properties(chain/simd.cpp pretrained/pretrained.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The assembler includes the model. Its hash is there for compiler caches, which do not see that.
+set(shipped ${CMAKE_CURRENT_SOURCE_DIR}/pretrained/shipped.json)
+file(SHA256 ${shipped} shipped_hash)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shipped})
+set_source_files_properties(pretrained/pretrained.cpp PROPERTIES COMPILE_DEFINITIONS
+  "FLOWSIEVE_SHIPPED_MODEL=\"${shipped}\";FLOWSIEVE_SHIPPED_HASH=${shipped_hash}")

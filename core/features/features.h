@@ -1,0 +1,52 @@
+// The numbers that a model may read of a flow. Model files refer to them by name, so a name never
+// changes its meaning.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "core/flow/observation.h"
+
+namespace flowsieve {
+
+inline constexpr std::size_t kMaxRuns = 6;
+
+// Places in a FeatureVector. The first three begin a series: data1, data2, ...
+enum Feature : std::uint8_t {
+  kData,                            // signed size of the Nth packet with payload
+  kRun = kData + kMaxWindowLength,  // signed total of the Nth run of payload in one direction
+  kPacket = kRun + kMaxRuns,        // signed size of the Nth packet, bare ones included
+  kClientBytes = kPacket + kMaxWindowLength,
+  kServerBytes,
+  kClientDataPackets,
+  kServerDataPackets,
+  kClientFins,
+  kWindowScale,
+  kClientTruncatedBytes,
+  kServerTruncatedPackets,
+  kFeatureCount,
+};
+
+// The payload that a 68-byte snap length keeps. The rest counts as truncated.
+inline constexpr std::int32_t kSnappedPayload = 14;
+
+// What a flow lacks is zero.
+using FeatureVector = std::array<float, kFeatureCount>;
+
+FeatureVector features_of(const Observation& observation);
+
+// In the order of a FeatureVector.
+const std::vector<std::string>& feature_names();
+
+// Whether the feature can be other than zero, or a copy of another, in such a window.
+bool applies_to(std::size_t feature, WindowSpec window);
+
+// Such features look good on the network that they were trained on, and fail on the next.
+bool describes_host_or_path(std::size_t feature);
+
+// The five that Nechay, Pointurier and Coates selected.
+inline constexpr std::array kPublishedFeatures{kClientBytes, kClientFins, kWindowScale,
+                                               kClientTruncatedBytes, kServerTruncatedPackets};
+
+}  // namespace flowsieve

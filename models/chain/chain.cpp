@@ -1,0 +1,69 @@
+#include "models/chain/chain.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/features/features.h"
+
+namespace flowsieve {
+
+Chain::Chain(const Model& model, ClassNames& names)
+    : window_(model.window),
+      kernel_(model.kernel),
+      embedding_(model.axes, feature_names()),
+      tokenizer_(model.patterns, feature_names()) {
+  std::vector<const TokenWeights*> weights;
+  const auto link = [&](const Stage& stage, std::optional<ClassId> class_id) {
+    if (!stage.enabled) return;
+    links_.push_back({class_id, stage.protocol, stage.bias, stage.threshold});
+    if (kernel_ == Kernel::kMatch) {
+      weights.push_back(&*stage.match);
+    } else {
+      gaussian_sums_.emplace_back(*stage.gaussian, model.axes.size());
+    }
+  };
+  if (model.large_flows) link(model.large_flows->stage, std::nullopt);
+  for (const Stage& stage : model.stages) link(stage, names.add(stage.name));
+  token_table_ = TokenTable(weights);
+}
+
+template <typename KernelSum>
+Verdict Chain::run(Protocol protocol, KernelSum kernel_sum) const {
+  Verdict verdict{.reason = Reason::kNoMatch};
+  std::optional<float> closest;
+  for (std::size_t index = 0; index < links_.size(); ++index) {
+    const Link& link = links_[index];
+    if (link.protocol && link.protocol != protocol) continue;
+    const float score = (kernel_sum(index) + link.bias) - link.threshold;
+    if (!link.class_id) {
+      verdict.large = score > 0;
+    } else if (score > 0) {
+      return {score, *link.class_id, Reason::kMatch, verdict.large};
+    } else {
+      closest = std::max(closest.value_or(score), score);
+    }
+  }
+  verdict.score = closest.value_or(0);
+  return verdict;
+}
+
+Verdict Chain::classify(const Observation& observation) const {
+  return classify(features_of(observation), observation.protocol);
+}
+
+Verdict Chain::classify(std::span<const float> features, Protocol protocol) const {
+  if (kernel_ == Kernel::kGaussian) {
+    std::array<float, kMaxAxes> coordinates;
+    const auto point = std::span(coordinates).first(embedding_.size());
+    embedding_.embed(features, point);
+    return run(protocol, [&](std::size_t link) { return gaussian_sums_[link].at(point); });
+  }
+  std::array<std::uint32_t, kMaxPatterns> tokens;
+  std::array<std::int32_t, kMaxStages + 1> sums;
+  tokenizer_.tokenize(features, tokens);
+  token_table_.sum(std::span(tokens).first(tokenizer_.size()), sums);
+  return run(protocol,
+             [&](std::size_t link) { return static_cast<float>(sums[link]) * kWeightUnit; });
+}
+
+}  // namespace flowsieve

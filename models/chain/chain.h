@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/flow/verdict.h"
+#include "models/chain/class_names.h"
+#include "models/chain/encoding.h"
+#include "models/chain/gaussian_sum.h"
+#include "models/chain/model.h"
+#include "models/chain/token_table.h"
+
+namespace flowsieve {
+
+// A model made ready to run: the first stage that fires names the flow. It keeps no reference to
+// the model or the names.
+class Chain final : public Classifier {
+ public:
+  Chain(const Model& model, ClassNames& names);
+
+  WindowSpec window() const override { return window_; }
+  Verdict classify(const Observation& observation) const override;
+
+  // The same, for features in the order of feature_names().
+  Verdict classify(std::span<const float> features, Protocol protocol) const;
+
+ private:
+  struct Link {
+    std::optional<ClassId> class_id;  // none for the large-flow stage
+    std::optional<Protocol> protocol;
+    float bias;
+    float threshold;
+  };
+
+  template <typename KernelSum>
+  Verdict run(Protocol protocol, KernelSum kernel_sum) const;
+
+  WindowSpec window_;
+  Kernel kernel_;
+  std::vector<Link> links_;
+  Embedding embedding_;
+  std::vector<GaussianSum> gaussian_sums_;
+  Tokenizer tokenizer_;
+  TokenTable token_table_;
+};
+
+}  // namespace flowsieve

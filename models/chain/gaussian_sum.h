@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "models/chain/model.h"
+#include "models/chain/simd.h"
+
+namespace flowsieve {
+
+constexpr float gamma_of(float sigma) { return 1 / (2 * sigma * sigma); }
+
+// A stage's support vectors, laid out for vector instructions.
+class GaussianSum {
+ public:
+  GaussianSum(const SupportVectors& vectors, std::size_t axes);
+
+  float at(std::span<const float> point) const {
+    return simd::gaussian_sum(blocks_, point, gamma_);
+  }
+
+ private:
+  std::vector<float> blocks_;
+  float gamma_;
+};
+
+}  // namespace flowsieve

@@ -1,0 +1,135 @@
+// A trained chain as plain data. docs/model-file.md says what each field means.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/flow/observation.h"
+#include "models/chain/certificate.h"
+
+namespace flowsieve {
+
+inline constexpr std::size_t kMaxStages = 255;
+inline constexpr std::size_t kMaxAxes = 64;
+inline constexpr std::size_t kMaxPatterns = 128;
+
+// The class of a flow that no stage names. As a label, it is a negative of every stage.
+inline constexpr std::string_view kUnknownName = "unknown";
+
+enum class Kernel : std::uint8_t { kGaussian, kMatch };
+
+inline constexpr std::array kKernels{
+    Named{Kernel::kGaussian, "gaussian", "2ν-SVM with a Gaussian kernel (hinge loss)"},
+    Named{Kernel::kMatch, "match", "cost-weighted SVM with the match kernel (squared hinge loss)"},
+};
+static_assert(in_enum_order(kKernels));
+
+enum class Loss : std::uint8_t { kHinge, kSquaredHinge };
+
+inline constexpr std::array kLosses{
+    Named{Loss::kHinge, "hinge", "The loss of the 2ν-SVM"},
+    Named{Loss::kSquaredHinge, "squared-hinge", "A cousin of it, with no ν bounds"},
+};
+static_assert(in_enum_order(kLosses));
+
+enum class Scaling : std::uint8_t { kLinear, kLog, kCosine, kSine };
+
+inline constexpr std::array kScalings{
+    Named{Scaling::kLinear, "linear", "The value itself"},
+    Named{Scaling::kLog, "log", "ln(1 + |value|), with the value's sign"},
+    Named{Scaling::kCosine, "cos", "cos(2π value / period)"},
+    Named{Scaling::kSine, "sin", "sin(2π value / period)"},
+};
+static_assert(in_enum_order(kScalings));
+
+// One coordinate of the space in which the Gaussian kernel measures distance.
+struct Axis {
+  std::string feature;
+  Scaling scaling = Scaling::kLog;
+  float factor = 1;
+  std::optional<float> period;
+
+  friend bool operator==(const Axis&, const Axis&) = default;
+};
+
+// Two flows share a token of the match kernel when they agree in every term of its pattern.
+struct Term {
+  std::string feature;
+  std::uint8_t shift = 0;  // low bits to ignore
+
+  friend bool operator==(const Term&, const Term&) = default;
+};
+using Pattern = std::vector<Term>;
+
+struct SupportVectors {
+  float sigma = 1;
+  float nu_positive = 0;  // as reached
+  float nu_negative = 0;
+  std::vector<float> coefficients;
+  std::vector<float> coordinates;  // one vector after another
+
+  friend bool operator==(const SupportVectors&, const SupportVectors&) = default;
+};
+
+// Weights are whole multiples of this, so that their sum is the same on every machine.
+inline constexpr float kWeightUnit = 1.0F / 2048;
+
+struct TokenWeights {
+  float cost_positive = 0;
+  float cost_negative = 0;
+  std::vector<std::uint32_t> tokens;
+  std::vector<std::int16_t> weights;
+
+  friend bool operator==(const TokenWeights&, const TokenWeights&) = default;
+};
+
+// Fires when its kernel sum plus `bias` is over `threshold`.
+struct Stage {
+  std::string name;
+  bool enabled = true;               // false when no threshold kept its limits
+  std::optional<Protocol> protocol;  // the only one that it may fire on
+  std::uint64_t training_flows = 0;
+  float full_window_share = 0;  // of those, the share that filled their window
+  float bias = 0;
+  float threshold = 0;
+  std::optional<SupportVectors> gaussian;
+  std::optional<TokenWeights> match;
+
+  friend bool operator==(const Stage&, const Stage&) = default;
+};
+
+struct LargeFlowStage {
+  std::uint64_t over_bytes = 0;
+  Stage stage;
+
+  friend bool operator==(const LargeFlowStage&, const LargeFlowStage&) = default;
+};
+
+struct Model {
+  WindowSpec window;
+  Kernel kernel = Kernel::kGaussian;
+  Loss loss = Loss::kHinge;
+  std::uint64_t seed = 0;
+  std::uint64_t training_flows = 0;
+  std::vector<Axis> axes;         // of the Gaussian kernel
+  std::vector<Pattern> patterns;  // of the match kernel
+  std::optional<Certificate> certificate;
+  std::optional<LargeFlowStage> large_flows;
+  std::vector<Stage> stages;
+
+  friend bool operator==(const Model&, const Model&) = default;
+};
+
+// Null if the model has no such class.
+const Stage* find_stage(const Model& model, std::string_view name);
+
+// Whether a certified limit bounds all wrong calls of the class. One on a pair does not.
+bool has_certified_limit(const Model& model, std::string_view name);
+
+// The names of the features that the model reads, each once.
+std::vector<std::string> features_read(const Model& model);
+
+}  // namespace flowsieve

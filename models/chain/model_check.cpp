@@ -1,0 +1,83 @@
+#include "models/chain/model_check.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/features/features.h"
+
+namespace flowsieve {
+namespace {
+
+constexpr std::size_t kMaxShift = 31;
+constexpr std::size_t kMaxTerms = 16;
+constexpr float kLeastDivisor = 1e-6F;
+
+void require(bool holds, const std::string& place, const std::string& expected) {
+  if (!holds) throw ModelFault(place, "expected " + expected);
+}
+
+void check_encoding(const Model& model) {
+  if (model.kernel == Kernel::kGaussian) require(!model.axes.empty(), "axes", "at least one");
+  require(model.axes.size() <= kMaxAxes, "axes", fmt::format("at most {}", kMaxAxes));
+  require(model.patterns.size() <= kMaxPatterns, "patterns",
+          fmt::format("at most {}", kMaxPatterns));
+  for (const Axis& axis : model.axes) {
+    const bool periodic = axis.scaling == Scaling::kCosine || axis.scaling == Scaling::kSine;
+    require(!periodic || axis.period >= kLeastDivisor, "axes", "a positive period for cos and sin");
+  }
+  for (const Pattern& pattern : model.patterns) {
+    require(pattern.size() <= kMaxTerms, "patterns", fmt::format("at most {} terms", kMaxTerms));
+    for (const Term& term : pattern) require(term.shift <= kMaxShift, "patterns", "shifts to 31");
+  }
+  for (const std::string& feature : features_read(model)) {
+    require(std::ranges::count(feature_names(), feature) == 1, "features",
+            fmt::format("one that this version computes, not {:?}", feature));
+  }
+}
+
+void check_stage(const Model& model, const Stage& stage, const std::string& place) {
+  require(!stage.name.empty() && stage.name != kUnknownName, place + ".class",
+          "a name other than \"unknown\"");
+  if (!stage.enabled) return;
+  if (model.kernel == Kernel::kMatch) {
+    require(stage.match && stage.match->tokens.size() == stage.match->weights.size(),
+            place + ".match", "tokens, and one weight for each");
+    return;
+  }
+  require(stage.gaussian && stage.gaussian->coordinates.size() ==
+                                stage.gaussian->coefficients.size() * model.axes.size(),
+          place + ".gaussian", "coefficients, and for each one a coordinate on every axis");
+  require(stage.gaussian->sigma >= kLeastDivisor, place + ".gaussian.sigma", "a positive number");
+}
+
+void check_certificate(const Model& model, const Certificate& certificate) {
+  for (const Evidence& evidence : certificate.limits) {
+    const Limit& limit = evidence.limit;
+    require(find_stage(model, limit.called) != nullptr, "certificate.limits",
+            fmt::format("classes that have a stage, not {:?}", limit.called));
+    require(limit.at_most > 0 && limit.at_most < 1, "certificate.limits", "limits between 0 and 1");
+  }
+  require(!certificate.large_flows || model.large_flows, "certificate.large_flows",
+          "a large-flow stage to go with it");
+}
+
+}  // namespace
+
+void check_model(const Model& model) {
+  require(model.window.length >= 1 && model.window.length <= kMaxWindowLength, "window.length",
+          fmt::format("1 to {}", kMaxWindowLength));
+  check_encoding(model);
+  require(!model.stages.empty() && model.stages.size() <= kMaxStages, "stages",
+          fmt::format("1 to {}", kMaxStages));
+  for (std::size_t index = 0; index < model.stages.size(); ++index) {
+    const Stage& stage = model.stages[index];
+    const std::string place = fmt::format("stages[{}]", index);
+    check_stage(model, stage, place);
+    require(find_stage(model, stage.name) == &stage, place + ".class", "one stage for a class");
+  }
+  if (model.large_flows) check_stage(model, model.large_flows->stage, "large_flows.stage");
+  if (model.certificate) check_certificate(model, *model.certificate);
+}
+
+}  // namespace flowsieve
