@@ -14,3 +14,8 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+option(FLOWSIEVE_BENCH "Build the benchmarks and their peers" OFF)
+if(FLOWSIEVE_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -8,6 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1")
 
 set(FLOWSIEVE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 if(FLOWSIEVE_SANITIZE)

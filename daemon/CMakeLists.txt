@@ -12,4 +12,5 @@ flowsieve_library(flowsieve_events
   PUBLIC flowsieve_core
   PRIVATE PkgConfig::nettle nlohmann_json::nlohmann_json)
 
+add_subdirectory(offline)
 add_subdirectory(cli)

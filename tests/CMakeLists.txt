@@ -3,6 +3,8 @@ find_package(rapidcheck REQUIRED)
 
 add_subdirectory(support)
 
+add_custom_target(threaded_tests)
+
 # flowsieve_test(NAME SOURCES file... [LIBRARIES library...] [LABELS label...])
 # The label `threaded` selects a program for ThreadSanitizer.
 function(flowsieve_test name)
@@ -10,6 +12,9 @@ function(flowsieve_test name)
   add_executable(${name} ${arg_SOURCES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} flowsieve_test_support GTest::gmock_main)
+  if(threaded IN_LIST arg_LABELS)
+    add_dependencies(threaded_tests ${name})
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
                        PROPERTIES TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1" LABELS "${arg_LABELS}")
 endfunction()

@@ -1,2 +1,2 @@
-add_executable(flowsieve main.cpp)
-target_link_libraries(flowsieve PRIVATE flowsieve_files flowsieve_events CLI11::CLI11)
+add_executable(flowsieve main.cpp classify.cpp extract.cpp)
+target_link_libraries(flowsieve PRIVATE flowsieve_offline CLI11::CLI11)

@@ -4,11 +4,41 @@
 #include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
+#include "daemon/cli/classify.h"
 #include "daemon/cli/errors.h"
+#include "daemon/cli/extract.h"
 
+namespace flowsieve {
 namespace {
 
-using flowsieve::ExitStatus;
+void add_classify(CLI::App& app) {
+  const auto options = std::make_shared<ClassifyOptions>();
+  CLI::App& command =
+      *app.add_subcommand("classify", "Name the flows of captures, or a table's rows");
+  command.add_option("INPUT", options->inputs, "Captures, folders of them, - or tables")
+      ->required();
+  command.add_option("--model", options->model, "Instead of the shipped model")->type_name("FILE");
+  command
+      .add_option("--format", options->format, "By default table, or as the name after -o suggests")
+      ->check(CLI::IsMember({"table", "json", "csv"}));
+  command.add_option("-o,--output", options->output, "Instead of standard output")
+      ->type_name("FILE");
+  command.callback([options] { classify(*options); });
+}
+
+void add_extract(CLI::App& app) {
+  const auto options = std::make_shared<ExtractOptions>();
+  CLI::App& command = *app.add_subcommand("extract", "Turn captures into a flow table to train on");
+  command.add_option("INPUT", options->inputs, "Captures, folders of them, or -")->required();
+  command
+      .add_option("--label", options->label,
+                  "Label by libndpi, by each capture's folder, or by a CSV file with the columns "
+                  "community_id and label")
+      ->type_name("dpi|folder|FILE");
+  command.add_option("-o,--output", options->output, "Instead of standard output")
+      ->type_name("FILE");
+  command.callback([options] { extract(*options); });
+}
 
 ExitStatus complain(ExitStatus status, const char* message) {
   std::fprintf(stderr, "flowsieve: %s\n", message);
@@ -20,27 +50,30 @@ ExitStatus run(int argc, char** argv) {
                "flowsieve");
   app.set_version_flag("--version", "flowsieve " FLOWSIEVE_VERSION);
   app.require_subcommand(0, 1);
+  add_classify(app);
+  add_extract(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {
     app.exit(request);
-    return flowsieve::kDone;
+    return kDone;
   } catch (const CLI::ParseError& error) {
-    return complain(flowsieve::kWrongUsage, fmt::format("{} (see --help)", error.what()).c_str());
+    return complain(kWrongUsage, fmt::format("{} (see --help)", error.what()).c_str());
   }
-  if (!app.get_subcommands().empty()) return flowsieve::kDone;
+  if (!app.get_subcommands().empty()) return kDone;
   fmt::print(stderr, "{}", app.help());
-  return flowsieve::kWrongUsage;
+  return kWrongUsage;
 }
 
 }  // namespace
+}  // namespace flowsieve
 
 int main(int argc, char** argv) {
   try {
-    return run(argc, argv);
+    return flowsieve::run(argc, argv);
   } catch (const flowsieve::ExitError& error) {
-    return complain(error.status(), error.what());
+    return flowsieve::complain(error.status(), error.what());
   } catch (const std::exception& error) {
-    return complain(flowsieve::kFailed, error.what());
+    return flowsieve::complain(flowsieve::kFailed, error.what());
   }
 }

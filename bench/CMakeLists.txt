@@ -1,0 +1,16 @@
+pkg_check_modules(pcap REQUIRED IMPORTED_TARGET libpcap)
+
+add_custom_target(benchmarks)
+
+# flowsieve_bench(NAME SOURCES file... LIBRARIES library...)
+function(flowsieve_bench name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bench/bin)
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  add_dependencies(benchmarks ${name})
+endfunction()
+
+flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES flowsieve_files PkgConfig::pcap)
+flowsieve_bench(ndpi_peer SOURCES ndpi_peer.cpp
+                LIBRARIES flowsieve_core fmt::fmt PkgConfig::ndpi PkgConfig::pcap)
