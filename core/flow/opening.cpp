@@ -41,42 +41,42 @@ void Opening::begin(FlowSlot owner, Protocol protocol) {
   owner_ = owner;
   first_seq_ = next_seq_ = {};
   protocol_ = protocol;
-  syns_ = heard_ = window_scale_ = late_arrivals_ = 0;
-  out_of_order_ = false;
-  packets_.clear();
-  data_.clear();
+  syns_ = heard_ = window_scale_ = disorder_ = data_in_time_ = 0;
+  window_.clear();
 }
 
 void Opening::record(const Packet& packet, Direction direction, Instant now) {
   heard_ |= 1U << index_of(direction);
   if (protocol_ == Protocol::kTcp) {
-    record_segment(packet, direction, now);
+    record_segment(packet, direction);
   } else {
     record_datagram(packet, direction, now);
   }
+  const auto data_count = static_cast<std::uint8_t>(window_.size(WindowKind::kData));
+  if (data_count > 0 && deadline_ == Instant::max()) deadline_ = now + kDataDeadline;
+  if (!past_deadline(now)) data_in_time_ = data_count;
 }
 
 void Opening::record_datagram(const Packet& packet, Direction direction, Instant now) {
   const Segment datagram{std::uint32_t{packet.ip_id} << 16 | packet.checksum,
                          static_cast<std::uint32_t>(now.time_since_epoch().count()),
                          size_of(packet), direction, PacketKind::kData};
-  if (packets_.holds_copy_of_datagram(datagram) && headers_identify(packet)) return;
-  packets_.append(datagram);
-  if (datagram.size > 0 && data_window_open(now)) data_.append(datagram);
+  if (!window_.holds_copy_of_datagram(datagram) || !headers_identify(packet))
+    window_.append(datagram);
 }
 
 // Half of a handshake that went missing, or is still to come, is inferred from what answers it.
-void Opening::record_segment(const Packet& packet, Direction direction, Instant now) {
+void Opening::record_segment(const Packet& packet, Direction direction) {
   const bool to_server = direction == Direction::kToServer;
   if (packet.flags.syn()) {
     if (to_server) window_scale_ = packet.window_scale;
-    if (syns_ == 0 && !to_server) record_syn(Direction::kToServer, packet.ack - 1, 0, now);
-    if (syns_ == index_of(direction)) record_syn(direction, packet.seq, size_of(packet), now);
+    if (syns_ == 0 && !to_server) record_syn(Direction::kToServer, packet.ack - 1, 0);
+    if (syns_ == index_of(direction)) record_syn(direction, packet.seq, size_of(packet));
     return;
   }
   const PacketKind kind = kind_of(packet);
   if (syns_ == 1 && kind != PacketKind::kRst) {
-    record_syn(Direction::kToClient, (to_server ? packet.ack : packet.seq) - 1, 0, now);
+    record_syn(Direction::kToClient, (to_server ? packet.ack : packet.seq) - 1, 0);
   }
 
   const std::size_t side = index_of(direction);
@@ -85,42 +85,30 @@ void Opening::record_segment(const Packet& packet, Direction direction, Instant 
   const Segment segment{packet.seq, packet.ack,
                         kind == PacketKind::kRst ? std::uint16_t{0} : size_of(packet), direction,
                         kind};
-  const bool is_data = segment.size > 0 && data_window_open(now);
-
-  const bool in_order = segment.seq == next_seq_[side] && kind != PacketKind::kRst &&
+  const bool in_order = disorder_ == 0 && segment.seq == next_seq_[side] &&
+                        kind != PacketKind::kRst &&
                         seq_distance(next_seq_[1 - side], segment.ack) <= 0;
-  out_of_order_ |= !in_order;
-  if (seq_distance(next_seq_[side], segment.end()) > 0) next_seq_[side] = segment.end();
-
-  if (!out_of_order_) [[likely]] {
-    if (kind != PacketKind::kAck || !packets_.holds_copy_of_segment(segment))
-      packets_.append(segment);
-    if (is_data) data_.append(segment);
+  if (in_order) [[likely]] {
+    next_seq_[side] = segment.end();
+    if (kind != PacketKind::kAck || !window_.holds_copy_of_segment(segment))
+      window_.append(segment);
     return;
   }
-  if (!packets_.holds_copy_of_segment(segment)) packets_.insert(segment);
-  if (is_data && !data_.holds_copy_of_segment(segment)) data_.insert(segment);
-  if (late_arrivals_ < UINT8_MAX) ++late_arrivals_;
+  if (!window_.holds_copy_of_segment(segment)) window_.insert(segment);
+  if (disorder_ < UINT8_MAX) ++disorder_;
 }
 
-void Opening::record_syn(Direction direction, std::uint32_t isn, std::uint16_t size, Instant now) {
+void Opening::record_syn(Direction direction, std::uint32_t isn, std::uint16_t size) {
   const Segment syn{isn, first_seq_[index_of(opposite(direction))], size, direction,
                     PacketKind::kSyn};
   first_seq_[index_of(direction)] = isn + 1;
   next_seq_[index_of(direction)] = syn.end();
   ++syns_;
-  packets_.append(syn);
-  if (size > 0 && data_window_open(now)) data_.append(syn);  // TCP Fast Open
-}
-
-bool Opening::data_window_open(Instant now) {
-  if (deadline_ == Instant::max()) deadline_ = now + kDataDeadline;
-  return !past_deadline(now);
+  window_.append(syn);
 }
 
 bool Opening::settled(WindowSpec spec) const {
-  return !out_of_order_ || late_arrivals_ > kPatience + 2 * spec.length ||
-         !window(spec.kind).has_gap(spec.length, first_seq_);
+  return disorder_ == 0 || disorder_ > kPatience + 2 * spec.length || !window_.has_gap(spec);
 }
 
 Observation Opening::observe(WindowSpec spec) const {
@@ -128,12 +116,16 @@ Observation Opening::observe(WindowSpec spec) const {
   Observation observation{.window_scale = window_scale_,
                           .protocol = protocol_,
                           .coverage = one_way ? Coverage::kOneWay : Coverage::kWhole};
-  for (const Segment& segment : window(spec.kind).first(spec.length)) {
+  const bool of_data = spec.kind == WindowKind::kData;
+  const std::size_t length = of_data ? std::min(spec.length, data_in_time_) : spec.length;
+  for (const Segment& segment : window_.segments()) {
+    if (observation.count == length) break;
+    if (!segment.belongs_in(spec.kind)) continue;
     const std::size_t at = observation.count++;
     observation.sizes[at] =
         segment.direction == Direction::kToServer ? segment.size : -segment.size;
     observation.directions[at] = segment.direction;
-    observation.kinds[at] = spec.kind == WindowKind::kData ? PacketKind::kData : segment.kind;
+    observation.kinds[at] = of_data ? PacketKind::kData : segment.kind;
   }
   return observation;
 }

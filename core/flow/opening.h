@@ -17,7 +17,7 @@ class alignas(64) Opening {
 
   // Whether the window is full and no late packet is worth waiting for.
   bool complete(WindowSpec spec) const {
-    return window(spec.kind).size() >= spec.length && settled(spec);
+    return window_.size(spec.kind) >= spec.length && settled(spec);
   }
   bool settled(WindowSpec spec) const;
   bool past_deadline(Instant now) const { return now > deadline_; }
@@ -27,26 +27,23 @@ class alignas(64) Opening {
   FlowSlot owner() const { return owner_; }
 
  private:
-  const Window& window(WindowKind kind) const {
-    return kind == WindowKind::kPackets ? packets_ : data_;
-  }
-  void record_segment(const Packet& packet, Direction direction, Instant now);
+  void record_segment(const Packet& packet, Direction direction);
   void record_datagram(const Packet& packet, Direction direction, Instant now);
-  void record_syn(Direction direction, std::uint32_t isn, std::uint16_t size, Instant now);
-  bool data_window_open(Instant now);
+  void record_syn(Direction direction, std::uint32_t isn, std::uint16_t size);
 
   Instant deadline_;
   FlowSlot owner_;
   std::array<std::uint32_t, 2> first_seq_;  // by direction: the number after the SYN's
+  std::array<std::uint32_t, 2> next_seq_;
   Protocol protocol_;
   std::uint8_t syns_;   // 1 once the client's is in the window, 2 with the server's
   std::uint8_t heard_;  // a bit for each direction
   std::uint8_t window_scale_;
-  std::uint8_t late_arrivals_;  // packets that came while a window had a gap
-  bool out_of_order_;
-  std::array<std::uint32_t, 2> next_seq_;
-  Window packets_;
-  Window data_;
+  std::uint8_t disorder_;      // packets since the first that was out of order, itself included
+  std::uint8_t data_in_time_;  // data packets that came before the deadline
+  Window window_;
 };
+
+static_assert(sizeof(Opening) == 256);
 
 }  // namespace flowsieve

@@ -10,6 +10,12 @@
 namespace flowsieve {
 namespace {
 
+// The kernel aligns a mapping to huge pages only if its size is a multiple of them.
+std::size_t rounded(std::size_t size) {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  return size < kHugePage / 2 ? size : (size + kHugePage - 1) / kHugePage * kHugePage;
+}
+
 void* advised(void* start, std::size_t size) {
   if (start == MAP_FAILED) {
     throw std::system_error(errno, std::generic_category(),
@@ -21,16 +27,16 @@ void* advised(void* start, std::size_t size) {
 
 }  // namespace
 
-Pages::Pages(std::size_t size, bool resident)
-    : start_(advised(
-          mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size)),
-      size_(size) {
+Pages::Pages(std::size_t size, bool resident) : size_(rounded(size)) {
+  start_ = advised(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
+                   size_);
   if (resident) std::memset(start_, 0, size_);
 }
 
 Pages::~Pages() { munmap(start_, size_); }
 
 void Pages::grow(std::size_t size) {
+  size = rounded(size);
   start_ = advised(mremap(start_, size_, size, MREMAP_MAYMOVE), size);
   size_ = size;
 }

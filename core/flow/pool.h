@@ -33,10 +33,11 @@ class Pool {
   T& operator[](std::uint32_t index) { return objects_.as<T>()[index]; }
   const T& operator[](std::uint32_t index) const { return objects_.as<T>()[index]; }
 
+  // An object's first two cache lines hold what most packets need.
   void prefetch(std::uint32_t index) const {
     const auto* bytes = reinterpret_cast<const char*>(objects_.as<T>() + index);
-#pragma GCC unroll 8
-    for (std::size_t line = 0; line < sizeof(T); line += 64) __builtin_prefetch(bytes + line, 1);
+    __builtin_prefetch(bytes, 1);
+    __builtin_prefetch(bytes + 64, 1);
   }
 
   std::uint32_t size() const { return high_water_ - free_count_; }

@@ -40,25 +40,31 @@ bool repeats(const Segment& segment, const Segment& held) {
 // Swapping, where shifting would move the packets in between, undoes a swap on the wire exactly.
 void Window::insert(Segment segment) {
   for (Segment& held : std::span(segments_.data(), count_)) {
-    if (sent_before(segment, held)) std::swap(segment, held);
+    if (!sent_before(segment, held)) continue;
+    data_count_ += (segment.size > 0) - (held.size > 0);
+    std::swap(segment, held);
   }
   append(segment);
 }
 
 bool Window::holds_copy_of_segment(const Segment& segment) const {
-  return std::ranges::any_of(first(count_),
+  return std::ranges::any_of(segments(),
                              [&](const Segment& held) { return repeats(segment, held); });
 }
 
 bool Window::holds_copy_of_datagram(const Segment& datagram) const {
-  return std::ranges::any_of(first(count_), [&](const Segment& held) {
+  return std::ranges::any_of(segments(), [&](const Segment& held) {
     return held.seq == datagram.seq && held.size == datagram.size &&
            held.direction == datagram.direction && datagram.ack - held.ack < kCopyDelayMicroseconds;
   });
 }
 
-bool Window::has_gap(std::size_t length, std::array<std::uint32_t, 2> expected) const {
-  for (const Segment& segment : first(length)) {
+bool Window::has_gap(WindowSpec spec) const {
+  std::array<std::uint32_t, 2> expected{};  // by direction; the handshake comes first and sets them
+  std::size_t left = spec.length;
+  for (const Segment& segment : segments()) {
+    if (left == 0) break;
+    left -= segment.belongs_in(spec.kind);
     if (segment.kind == PacketKind::kRst) continue;
     const std::size_t side = index_of(segment.direction);
     const bool skips = seq_distance(expected[side], segment.seq) > 0;

@@ -20,16 +20,25 @@ struct Segment {
   std::uint32_t end() const {
     return seq + size + (kind == PacketKind::kSyn || kind == PacketKind::kFin);
   }
+  bool belongs_in(WindowKind window) const { return window == WindowKind::kPackets || size > 0; }
   bool takes_sequence_space() const { return end() != seq; }
 };
 
+// Holds both windows in one list: every packet until there are kMaxWindowLength, then data only.
 class Window {
  public:
-  void clear() { count_ = 0; }
+  void clear() { count_ = data_count_ = 0; }
 
-  // Adds a packet that is known to be new and in order. Past the greatest length it is dropped.
+  bool wants(const Segment& segment) const {
+    return count_ < kMaxWindowLength ||
+           (segment.size > 0 && data_count_ < kMaxWindowLength && count_ < kCapacity);
+  }
+
+  // Adds a packet that is known to be new and in order.
   void append(const Segment& segment) {
-    if (count_ < kMaxWindowLength) segments_[count_++] = segment;
+    if (!wants(segment)) return;
+    segments_[count_++] = segment;
+    data_count_ += segment.size > 0;
   }
 
   // Puts a late TCP segment where it belongs.
@@ -38,18 +47,21 @@ class Window {
   bool holds_copy_of_segment(const Segment& segment) const;
   bool holds_copy_of_datagram(const Segment& datagram) const;
 
-  // Whether data that belongs among the first `length` segments has yet to arrive. `expected` is
-  // where each direction's data begins.
-  bool has_gap(std::size_t length, std::array<std::uint32_t, 2> expected) const;
+  // Whether TCP data that belongs in this window has yet to arrive.
+  bool has_gap(WindowSpec spec) const;
 
-  std::span<const Segment> first(std::size_t length) const {
-    return {segments_.data(), std::min<std::size_t>(length, count_)};
+  std::size_t size(WindowKind kind) const {
+    return kind == WindowKind::kPackets ? count_ : data_count_;
   }
-  std::size_t size() const { return count_; }
+  std::span<const Segment> segments() const { return {segments_.data(), count_}; }
 
  private:
+  // Only a capture with losses has fewer than two data packets among the first ten.
+  static constexpr std::size_t kCapacity = 2 * kMaxWindowLength - 2;
+
   std::uint8_t count_;
-  std::array<Segment, kMaxWindowLength> segments_;
+  std::uint8_t data_count_;
+  std::array<Segment, kCapacity> segments_;
 };
 
 }  // namespace flowsieve

@@ -11,6 +11,8 @@ namespace {
 // Marks a mid-stream flow between its creation and the verdict on its first packet.
 constexpr std::uint32_t kNoOpening = UINT32_MAX;
 
+constexpr FlowSlot kSweepLookahead = 8;
+
 // How many candidates an eviction compares.
 constexpr int kEvictionSample = 8;
 
@@ -55,17 +57,14 @@ std::span<const Outcome> Pipeline::process(std::span<const Frame> frames) {
   const std::size_t count = frames.size();
   std::array<std::uint64_t, kMaxBurst> hashes;
 
+  // Each stage asks for the memory that the next will need.
   for (std::size_t i = 0; i < count; ++i) outcomes_[i].skip = parse(frames[i], outcomes_[i].packet);
   for (std::size_t i = 0; i < count; ++i) {
     hashes[i] = table_.hash(outcomes_[i].packet.key);
     table_.prefetch_bucket(hashes[i]);
   }
   for (std::size_t i = 0; i < count; ++i) outcomes_[i].slot = table_.prefetch_entry(hashes[i]);
-  for (std::size_t i = 0; i < count; ++i) {
-    const FlowSlot guess = outcomes_[i].slot;
-    if (guess != kNoSlot && table_[guess].verdict.pending())
-      openings_.prefetch(table_[guess].opening);
-  }
+  for (std::size_t i = 0; i < count; ++i) prefetch_opening(outcomes_[i].slot);
   for (std::size_t i = 0; i < count; ++i) {
     Outcome& outcome = outcomes_[i];
     if (!outcome.skip) track(frames[i], hashes[i], outcome);
@@ -76,12 +75,19 @@ std::span<const Outcome> Pipeline::process(std::span<const Frame> frames) {
   return {outcomes_.data(), count};
 }
 
+// Without a branch, which would often be mispredicted: a judged flow fetches opening 0.
+inline void Pipeline::prefetch_opening(FlowSlot guess) const {
+  const Flow& flow = table_[guess == kNoSlot ? 0 : guess];
+  openings_.prefetch(flow.opening & -std::uint32_t{flow.verdict.pending()});
+}
+
 void Pipeline::make_room_for_burst() {
   if (table_.room() < kMaxBurst) table_.grow(2 * table_.capacity() + kMaxBurst);
   if (openings_.room() < kMaxBurst) openings_.grow(2 * openings_.capacity() + kMaxBurst);
 }
 
-inline void Pipeline::track(const Frame& frame, std::uint64_t hash, Outcome& outcome) {
+[[gnu::always_inline]] inline void Pipeline::track(const Frame& frame, std::uint64_t hash,
+                                                   Outcome& outcome) {
   const Packet& packet = outcome.packet;
   FlowSlot slot = current_flow(frame, packet, hash);
   if (slot == kNoSlot) slot = begin_flow(frame, packet, hash);
@@ -107,8 +113,9 @@ inline void Pipeline::track(const Frame& frame, std::uint64_t hash, Outcome& out
 }
 
 // A flow past its timeout is over whether or not the sweep has reached it.
-inline FlowSlot Pipeline::current_flow(const Frame& frame, const Packet& packet,
-                                       std::uint64_t hash) {
+[[gnu::always_inline]] inline FlowSlot Pipeline::current_flow(const Frame& frame,
+                                                              const Packet& packet,
+                                                              std::uint64_t hash) {
   const FlowSlot slot = table_.find(packet.key, hash);
   if (slot == kNoSlot) return kNoSlot;
   const Flow& flow = table_[slot];
@@ -213,6 +220,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
       static_cast<FlowSlot>(std::min<std::size_t>(table_.slot_end() - sweep_hand_, budget)) +
       sweep_hand_;
   for (FlowSlot slot = sweep_hand_; slot < end; ++slot) {
+    prefetch_end(slot + kSweepLookahead, now);
     const Flow& flow = table_[slot];
     if (!flow.live) continue;
     if (now > flow.expires) {
@@ -227,9 +235,19 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
 
 void Pipeline::flush() {
   for (FlowSlot slot = 0; slot < table_.slot_end(); ++slot) {
+    prefetch_end(slot + kSweepLookahead, Instant::max());
     const Flow& flow = table_[slot];
     if (flow.live) end_flow(slot, flow.tcp.closed() ? EndReason::kClosed : EndReason::kShutdown);
   }
+}
+
+// Fetches what ending this flow will touch, if it is due.
+inline void Pipeline::prefetch_end(FlowSlot slot, Instant now) const {
+  if (slot >= table_.slot_end()) return;
+  const Flow& flow = table_[slot];
+  if (!flow.live || now <= flow.expires) return;
+  table_.prefetch_bucket(table_.hash(flow.key));
+  if (flow.verdict.pending()) openings_.prefetch(flow.opening);
 }
 
 // The pool is full, so every place in it has an owner.

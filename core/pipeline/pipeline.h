@@ -18,7 +18,7 @@
 
 namespace flowsieve {
 
-inline constexpr std::size_t kMaxBurst = 32;
+inline constexpr std::size_t kMaxBurst = 64;
 
 // Idle times after which a flow ends. Each is at most kLongestTimeout.
 struct Timeouts {
@@ -90,6 +90,7 @@ class Pipeline {
 
  private:
   void make_room_for_burst();
+  void prefetch_opening(FlowSlot guess) const;
   void track(const Frame& frame, std::uint64_t hash, Outcome& outcome);
   FlowSlot current_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
   FlowSlot begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
@@ -99,6 +100,7 @@ class Pipeline {
   void announce(FlowSlot slot, Verdict verdict);
   void end_flow(FlowSlot slot, EndReason reason);
   Duration timeout_of(const Flow& flow) const;
+  void prefetch_end(FlowSlot slot, Instant now) const;
   void reclaim_opening();
   bool reclaim_entry();
 

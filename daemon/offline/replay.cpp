@@ -8,7 +8,9 @@ namespace flowsieve {
 
 PipelineOptions replay_options() {
   std::random_device random;
-  return {.grow = true,
+  return {.flows = 16'384,
+          .openings = 8192,
+          .grow = true,
           .hash_seed = std::uint64_t{random()} << 32 | random(),
           .sweep_period = std::chrono::seconds{20}};
 }
