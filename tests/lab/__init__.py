@@ -1,0 +1,1 @@
+"""The traffic lab: real clients against real servers, in network namespaces of its own."""

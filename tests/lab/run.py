@@ -1,0 +1,72 @@
+"""A run: one server, started afresh, and one client program that visits it several times."""
+
+import itertools
+import textwrap
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .certificates import write_chain
+from .dice import Dice
+from .host import Host
+from .network import Link, network
+
+
+@dataclass
+class Run:
+    label: str
+    dice: Dice
+    link: Link
+    folder: Path
+    client: Host
+    server: Host
+    port: int
+    paths: list[str] = field(default_factory=list)  # or names: what the server has to offer
+
+    def write(self, name: str, text: str) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n") + "\n")
+        return path
+
+    def serve(self, command: str) -> None:
+        self.server.serve(command, self.port)
+
+    @property
+    def endpoint(self) -> str:
+        return f"{self.server.literal}:{self.port}"
+
+
+Program = Callable[[Run], object]
+
+
+@dataclass(frozen=True)
+class Scenario:
+    label: str
+    port: int
+    client: Program
+    server: Program
+    visits: int
+    runs: int = 1
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}/{self.client.__name__}/{self.server.__name__}"
+
+    def record(self, dice: Dice, link: Link, folder: Path) -> Path:
+        """Returns a capture in which every flow belongs to this scenario."""
+        folder.mkdir(parents=True)
+        with network(link, dice, folder) as (client, server):
+            write_chain(dice, server.name, folder)
+            run = Run(self.label, dice, link, folder, client, server, self.port)
+            self.server(run)
+            for _ in range(self.visits):
+                self.client(run)
+        return folder / "capture.pcap"
+
+
+def pairings(label: str, port: int, clients: Sequence[Program], servers: Sequence[Program], *,
+             visits: int, runs: int) -> list[Scenario]:
+    """Every client against every server."""
+    return [Scenario(label, port, client, server, visits, runs)
+            for client, server in itertools.product(clients, servers)]

@@ -1,0 +1,44 @@
+"""A cable with delay and loss between two TAP devices, for kernels that have no netem.
+
+Usage: wire.py DELAY LOSS OFFLOAD, with the one-way delay in seconds and the loss as a fraction.
+"""
+
+import collections
+import contextlib
+import fcntl
+import os
+import random
+import select
+import struct
+import sys
+import time
+
+TUNSETIFF, TUNSETOFFLOAD = 0x400454CA, 0x400454D0
+TAP_WITH_OFFLOAD_HEADER = 0x0002 | 0x1000 | 0x4000
+CHECKSUM_AND_TSO = 0x1 | 0x2 | 0x4
+
+
+def open_tap(name: bytes, offload: bool) -> int:
+    tap = os.open("/dev/net/tun", os.O_RDWR)
+    fcntl.ioctl(tap, TUNSETIFF, struct.pack("16sH22x", name, TAP_WITH_OFFLOAD_HEADER))
+    fcntl.ioctl(tap, TUNSETOFFLOAD, CHECKSUM_AND_TSO if offload else 0)
+    return tap
+
+
+def carry(near: int, far: int, delay: float, loss: float) -> None:
+    in_flight: collections.deque[tuple[float, int, bytes]] = collections.deque()
+    while True:
+        patience = max(in_flight[0][0] - time.monotonic(), 0) if in_flight else None
+        for tap in select.select([near, far], [], [], patience)[0]:
+            frame = os.read(tap, 1 << 17)
+            if random.random() >= loss:
+                due = time.monotonic() + delay * random.uniform(1, 1.2)
+                in_flight.append((due, far if tap == near else near, frame))
+        while in_flight and in_flight[0][0] <= time.monotonic():
+            with contextlib.suppress(OSError):  # the other end is not up yet
+                os.write(*in_flight.popleft()[1:])
+
+
+if __name__ == "__main__":
+    delay, loss, offload = map(float, sys.argv[1:])
+    carry(open_tap(b"near", bool(offload)), open_tap(b"far", bool(offload)), delay, loss)
