@@ -25,3 +25,4 @@ add_compile_options(-O0)
 
 add_subdirectory(core)
 add_subdirectory(daemon)
+add_subdirectory(system)

@@ -41,7 +41,7 @@ void Opening::begin(FlowSlot owner, Protocol protocol) {
   owner_ = owner;
   first_seq_ = next_seq_ = {};
   protocol_ = protocol;
-  syns_ = heard_ = window_scale_ = disorder_ = data_in_time_ = 0;
+  syns_ = heard_ = unsized_ = window_scale_ = disorder_ = data_in_time_ = 0;
   window_.clear();
 }
 
@@ -85,17 +85,31 @@ void Opening::record_segment(const Packet& packet, Direction direction) {
   const Segment segment{packet.seq, packet.ack,
                         kind == PacketKind::kRst ? std::uint16_t{0} : size_of(packet), direction,
                         kind};
+  if (unsized_ != 0 && kind != PacketKind::kRst) [[unlikely]] {
+    learn_end(direction, segment.seq);
+    learn_end(opposite(direction), segment.ack);
+  }
   const bool in_order = disorder_ == 0 && segment.seq == next_seq_[side] &&
                         kind != PacketKind::kRst &&
                         seq_distance(next_seq_[1 - side], segment.ack) <= 0;
   if (in_order) [[likely]] {
     next_seq_[side] = segment.end();
+    if (packet.fragmented && window_.wants(segment)) unsized_ |= 1U << side;
     if (kind != PacketKind::kAck || !window_.holds_copy_of_segment(segment))
       window_.append(segment);
     return;
   }
   if (!window_.holds_copy_of_segment(segment)) window_.insert(segment);
   if (disorder_ < UINT8_MAX) ++disorder_;
+}
+
+// Later fragments name no flow, so a segment's size comes from the numbers that follow it.
+void Opening::learn_end(Direction direction, std::uint32_t end) {
+  const std::size_t side = index_of(direction);
+  if (!(unsized_ & 1U << side) || seq_distance(next_seq_[side], end) <= 0) return;
+  window_.extend(direction, next_seq_[side], end);
+  next_seq_[side] = end;
+  unsized_ &= ~(1U << side);
 }
 
 void Opening::record_syn(Direction direction, std::uint32_t isn, std::uint16_t size) {
@@ -108,6 +122,7 @@ void Opening::record_syn(Direction direction, std::uint32_t isn, std::uint16_t s
 }
 
 bool Opening::settled(WindowSpec spec) const {
+  if (unsized_ != 0 && window_.size(spec.kind) <= spec.length) return false;
   return disorder_ == 0 || disorder_ > kPatience + 2 * spec.length || !window_.has_gap(spec);
 }
 

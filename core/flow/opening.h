@@ -29,6 +29,7 @@ class alignas(64) Opening {
  private:
   void record_segment(const Packet& packet, Direction direction);
   void record_datagram(const Packet& packet, Direction direction, Instant now);
+  void learn_end(Direction direction, std::uint32_t end);
   void record_syn(Direction direction, std::uint32_t isn, std::uint16_t size);
 
   Instant deadline_;
@@ -36,8 +37,9 @@ class alignas(64) Opening {
   std::array<std::uint32_t, 2> first_seq_;  // by direction: the number after the SYN's
   std::array<std::uint32_t, 2> next_seq_;
   Protocol protocol_;
-  std::uint8_t syns_;   // 1 once the client's is in the window, 2 with the server's
-  std::uint8_t heard_;  // a bit for each direction
+  std::uint8_t syns_;     // 1 once the client's is in the window, 2 with the server's
+  std::uint8_t heard_;    // a bit for each direction
+  std::uint8_t unsized_;  // likewise: its latest segment was fragmented, and its end is not known
   std::uint8_t window_scale_;
   std::uint8_t disorder_;      // packets since the first that was out of order, itself included
   std::uint8_t data_in_time_;  // data packets that came before the deadline

@@ -47,6 +47,14 @@ void Window::insert(Segment segment) {
   append(segment);
 }
 
+void Window::extend(Direction direction, std::uint32_t old_end, std::uint32_t end) {
+  for (Segment& held : std::span(segments_.data(), count_)) {
+    if (held.direction != direction || held.size == 0 || held.end() != old_end) continue;
+    held.size =
+        static_cast<std::uint16_t>(std::min<std::uint32_t>(held.size + end - old_end, UINT16_MAX));
+  }
+}
+
 bool Window::holds_copy_of_segment(const Segment& segment) const {
   return std::ranges::any_of(segments(),
                              [&](const Segment& held) { return repeats(segment, held); });

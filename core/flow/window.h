@@ -44,6 +44,9 @@ class Window {
   // Puts a late TCP segment where it belongs.
   void insert(Segment segment);
 
+  // Lengthens the data segment that ends at `old_end`.
+  void extend(Direction direction, std::uint32_t old_end, std::uint32_t end);
+
   bool holds_copy_of_segment(const Segment& segment) const;
   bool holds_copy_of_datagram(const Segment& datagram) const;
 

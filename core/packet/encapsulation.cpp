@@ -26,6 +26,8 @@ Layer read_ip_version(const Cursor& cursor) {
 Layer read_ppp(Cursor& cursor) {
   const auto* first = cursor.peek<wire::Be16>();
   if (first != nullptr && first->value() == 0xff03) cursor.skip(2);
+  // Serial links store Cisco's HDLC under PPP's link type.
+  if (first != nullptr && (first->value() & 0x7fff) == 0x0f00) return read_typed(cursor, 2, 4);
   const auto* protocol = cursor.take<std::uint8_t>();
   if (protocol != nullptr && *protocol == 0) protocol = cursor.take<std::uint8_t>();
   if (protocol == nullptr) return Layer::kCutShort;
@@ -44,6 +46,14 @@ Layer read_mpls(Cursor& cursor) {
   return Layer::kEthernet;
 }
 
+// Per-packet information: a header of any length, little-endian, that names the real link type.
+Layer read_ppi(Cursor& cursor) {
+  const auto* header = cursor.peek<std::array<std::uint8_t, 8>>();
+  if (header == nullptr) return Layer::kCutShort;
+  cursor.skip(boost::endian::load_little_u16(&(*header)[2]));
+  return boost::endian::load_little_u32(&(*header)[4]) == 1 ? Layer::kEthernet : Layer::kOther;
+}
+
 Layer read_erspan3(Cursor& cursor) {
   const auto* flags = cursor.peek<wire::Be16>(10);
   if (flags == nullptr) return Layer::kCutShort;
@@ -53,17 +63,25 @@ Layer read_erspan3(Cursor& cursor) {
   return carries_ip ? Layer::kAnyIp : Layer::kEthernet;
 }
 
+// Only the group policy extension, which has a flag of its own, uses the reserved fields.
 std::optional<TunnelEntry> read_vxlan(Cursor& cursor) {
   const auto* header = cursor.take<wire::Overlay>();
-  if (header == nullptr || (header->first & 0x7f) != 0x08) return std::nullopt;
+  if (header == nullptr || header->reserved() != 0) return std::nullopt;
+  const bool plain = header->first == 0x08 && header->second == 0 && header->type.value() == 0;
+  const bool with_policy = header->first == 0x88 && (header->second & ~0x48) == 0;
+  if (!plain && !with_policy) return std::nullopt;
   return TunnelEntry{Tunnel::kVxlan, Layer::kEthernet, header->network()};
 }
 
 std::optional<TunnelEntry> read_geneve(Cursor& cursor) {
   const auto* header = cursor.take<wire::Overlay>();
-  if (header == nullptr || header->first >> 6 != 0) return std::nullopt;
+  if (header == nullptr || header->first >> 6 != 0 || (header->second & 0x3f) != 0)
+    return std::nullopt;
+  const Layer inner = layer_of(header->type.value());
+  if (inner != Layer::kEthernet && inner != Layer::kIpv4 && inner != Layer::kIpv6)
+    return std::nullopt;
   cursor.skip(std::size_t{4} * header->first);
-  return TunnelEntry{Tunnel::kGeneve, layer_of(header->type.value()), header->network()};
+  return TunnelEntry{Tunnel::kGeneve, inner, header->network()};
 }
 
 std::optional<TunnelEntry> read_gtp(Cursor& cursor, std::size_t payload_size) {
@@ -94,6 +112,7 @@ Layer read_link(Link link, Cursor& cursor) {
     case Link::kLinuxCooked: return read_typed(cursor, 14, 16);
     case Link::kLinuxCooked2: return read_typed(cursor, 0, 20);
     case Link::kLoopback: cursor.skip(4); return Layer::kAnyIp;  // family numbers differ by system
+    case Link::kPpi: return read_ppi(cursor);
     case Link::kPpp: return Layer::kPpp;
     case Link::kCiscoHdlc: return read_typed(cursor, 2, 4);
   }
@@ -109,6 +128,7 @@ Layer read_shim(Layer layer, Cursor& cursor) {
     case Layer::kPpp: return read_ppp(cursor);
     case Layer::kErspan2: cursor.skip(8); return Layer::kEthernet;
     case Layer::kErspan3: return read_erspan3(cursor);
+    case Layer::kFabricPath: cursor.skip(2); return Layer::kEthernet;
     case Layer::kCiscoMetadata: return read_typed(cursor, 6, 8);
     default: return Layer::kOther;
   }

@@ -28,6 +28,7 @@ enum class Layer : std::uint16_t {
   kPppoe = 0x8864,
   kServiceVlan = 0x88a8,
   kErspan2 = 0x88be,
+  kFabricPath = 0x8903,
   kCiscoMetadata = 0x8909,
   kOldServiceVlan = 0x9100,
 };
@@ -53,7 +54,8 @@ inline constexpr std::uint16_t kGtpPort = 2152;
 inline constexpr std::uint16_t kVxlanPort = 4789;
 inline constexpr std::uint16_t kGenevePort = 6081;
 
-// The cursor is just past the UDP header. A port is only a hint: the header must be right too.
+// The cursor is just past the UDP header. Any client may draw one of these ports, and its server
+// then sends to it: so the header must be right too.
 std::optional<TunnelEntry> read_udp_tunnel(std::uint16_t destination_port, std::size_t payload_size,
                                            Cursor& cursor);
 

@@ -16,6 +16,7 @@ enum class Link : std::uint8_t {
   kLoopback,
   kPpp,
   kCiscoHdlc,
+  kPpi,
 };
 
 // A frame as a port or a capture hands it over. The bytes are borrowed.

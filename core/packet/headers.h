@@ -71,6 +71,7 @@ struct Ipv6Extension {
   Be16 fragment;  // in a fragment header
   Be32 rest;
 
+  bool more_fragments() const { return fragment.value() & 1; }
   bool later_fragment() const { return fragment.value() & 0xfff8; }
 };
 
@@ -108,6 +109,7 @@ struct Overlay {
   Be32 network_and_reserved;
 
   std::uint32_t network() const { return network_and_reserved.value() >> 8; }
+  std::uint32_t reserved() const { return network_and_reserved.value() & 0xff; }
 };
 
 struct Gtp {

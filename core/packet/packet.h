@@ -79,6 +79,7 @@ struct Packet {
   std::uint8_t window_scale;  // of a SYN
   std::uint8_t sender;        // which side of `key`
   Tunnel tunnel;              // the outermost one
+  bool fragmented;            // a first fragment: for TCP, `payload_size` is then only its own part
   bool visible_to_rss;        // false where a NIC would hash other headers than those in `key`
 
   // The sequence number after this segment.

@@ -78,10 +78,6 @@ class Walk {
     return skip_;
   }
 
-  // Whether the walk went into what looked like a UDP tunnel and found no flow there.
-  bool misled() const { return in_udp_tunnel_ && skip_; }
-  void ignore_udp_tunnels() { follow_udp_tunnels_ = false; }
-
  private:
   [[gnu::always_inline]] void step() {
     if (++headers_ >= kMaxHeaders) return stop(Skip::kTooDeep);
@@ -121,8 +117,8 @@ class Walk {
       return stop(Skip::kMalformed);
     }
     if (header->later_fragment()) return stop(Skip::kLaterFragment);
-    if (header->more_fragments()) mark_fragment();
     enter_ip(header->total_length.value());
+    if (header->more_fragments()) mark_fragment();
     packet_.ip_id = header->id.value();
     cursor_.skip(header->header_length());
     transport(header->protocol, words_of(header->source), words_of(header->destination));
@@ -157,7 +153,7 @@ class Walk {
     if (kind == kAuthentication) length = (header->length + std::size_t{2}) * 4;
     if (kind == kFragment) {
       length = sizeof *header;
-      mark_fragment();
+      if (header->more_fragments()) mark_fragment();
       if (header->later_fragment()) stop(Skip::kLaterFragment);
     }
     cursor_.skip(length);
@@ -168,11 +164,12 @@ class Walk {
   void enter_ip(std::size_t length) {
     packet_.ip_offset = static_cast<std::uint16_t>(cursor_.offset());
     if (packet_.tunnel == Tunnel::kNone) packet_.outer_ip_offset = packet_.ip_offset;
+    packet_.fragmented = false;
     if (length != 0) end_ = cursor_.offset() + length;
   }
 
   void mark_fragment() {
-    fragmented_ = true;
+    packet_.fragmented = true;
     packet_.visible_to_rss = false;
   }
 
@@ -208,7 +205,7 @@ class Walk {
     const std::size_t length = header->length.value();
     if (length != 0) {
       const std::size_t end = cursor_.offset() - sizeof *header + length;
-      end_ = fragmented_ ? end : std::min(end, end_);
+      end_ = packet_.fragmented ? end : std::min(end, end_);
     }
     if (cursor_.offset() > end_) return stop(Skip::kMalformed);
     packet_.payload_size = static_cast<std::uint32_t>(end_ - cursor_.offset());
@@ -222,12 +219,10 @@ class Walk {
     if (port != kVxlanPort && port != kGenevePort && port != kGtpPort) [[likely]] {
       return false;
     }
-    if (!follow_udp_tunnels_) return false;
     std::optional<TunnelEntry> entry;
     out_of_line(
         [&](Cursor& cursor) { entry = read_udp_tunnel(port, packet_.payload_size, cursor); });
     if (!entry) return false;
-    in_udp_tunnel_ = true;
     enter_tunnel(*entry);
     return true;
   }
@@ -280,24 +275,10 @@ class Walk {
   std::uint32_t network_ = 0;
   int headers_ = 0;
   bool done_ = false;
-  bool fragmented_ = false;
-  bool in_udp_tunnel_ = false;
-  bool follow_udp_tunnels_ = true;
 };
-
-[[gnu::noinline]] std::optional<Skip> parse_as_plain_udp(const Frame& frame, Packet& packet) {
-  Walk walk(frame, packet);
-  walk.ignore_udp_tunnels();
-  return walk.run();
-}
 
 }  // namespace
 
-std::optional<Skip> parse(const Frame& frame, Packet& packet) {
-  Walk walk(frame, packet);
-  const auto skip = walk.run();
-  // Any client may draw a tunnel's port number, and its server's replies then go to that port.
-  return walk.misled() ? parse_as_plain_udp(frame, packet) : skip;
-}
+std::optional<Skip> parse(const Frame& frame, Packet& packet) { return Walk(frame, packet).run(); }
 
 }  // namespace flowsieve

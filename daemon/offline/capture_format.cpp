@@ -34,6 +34,7 @@ std::optional<Link> link_of(std::uint32_t link_type) {
     case 229: return Link::kRawIp;
     case 104: return Link::kCiscoHdlc;
     case 113: return Link::kLinuxCooked;
+    case 192: return Link::kPpi;
     case 276: return Link::kLinuxCooked2;
     default: return std::nullopt;
   }

@@ -115,6 +115,8 @@ TEST(Parser, SaysWhyAFrameBelongsToNoFlow) {
   for (int i = 0; i < kMaxHeaders; ++i) many_tags = join({many_tags, be16(0x8100), be16(1)});
   EXPECT_EQ(parsed(ethernet(join({be16(0x0806), Bytes(28)}))).skip, Skip::kNotIp);
   EXPECT_EQ(parsed(over_ipv4(1, Bytes(8))).skip, Skip::kOtherProtocol);
+  EXPECT_EQ(parsed(in_vxlan(ip("10.0.0.1", "10.0.0.2", 1, Bytes(8)), 5)).skip,
+            Skip::kOtherProtocol);
   EXPECT_EQ(parsed(over_ipv4(6, Bytes(19))).skip, Skip::kTruncated);
   EXPECT_EQ(parsed(over_ipv4(6, Bytes(20))).skip, Skip::kMalformed);
   EXPECT_EQ(parsed(ethernet(join({many_tags, Bytes(60)}))).skip, Skip::kTooDeep);

@@ -89,6 +89,23 @@ TEST(Window, StopsWaitingForASegmentThatTheCaptureLost) {
   EXPECT_LT(flow.packets_at_verdict, 30);
 }
 
+TEST(Window, HoldsTheWholeSizeOfAFragmentedSegment) {
+  const auto first_fragment = [](Bytes packet, Direction) {
+    if (packet.size() > 300) {
+      packet.resize(300);
+      std::ranges::copy(join({be16(300), be16(7), be16(0x2000)}), packet.begin() + 2);
+    }
+    return in_ethernet(packet);
+  };
+  for (const WindowSpec window : {WindowSpec{}, kSixData}) {
+    const auto flow = track(tls_session().frames(first_fragment), window);
+    EXPECT_THAT(flow.packet_sizes(), ElementsAre(0, 0, 0, 517, 0, -1400));
+    if (window == kSixData) {
+      EXPECT_THAT(flow.data_sizes(), ElementsAre(517, -1400, -900, 80, 92, -250));
+    }
+  }
+}
+
 TEST(Window, OfDataClosesAtItsDeadline) {
   const auto chat =
       Conversation::tcp().handshake().wait(60s - 1s).client(70).server(300).wait(11s).client(9);

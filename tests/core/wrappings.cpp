@@ -41,6 +41,9 @@ std::vector<Wrapping> links() {
       link("Ppp", Link::kPpp, [](const Bytes& p) { return join({{0xff, 0x03}, in_ppp(p)}); }),
       link("CiscoHdlc", Link::kCiscoHdlc,
            [](const Bytes& p) { return join({{0x0f, 0}, typed(p)}); }),
+      link("HdlcAsPpp", Link::kPpp, [](const Bytes& p) { return join({{0x0f, 0}, typed(p)}); }),
+      link("Ppi", Link::kPpi,
+           [](const Bytes& p) { return join({{0, 0, 8, 0, 1, 0, 0, 0}, in_ethernet(p)}); }),
       link("Trailer", Link::kEthernet,
            [](const Bytes& p) { return join({in_ethernet(p), Bytes(22, 0xee)}); }),
   };
@@ -53,6 +56,9 @@ std::vector<Wrapping> tags() {
   return {
       tag("Vlan", [](const Bytes& p) { return tagged(0x8100, 5, typed(p)); }),
       tag("QinQ", [](const Bytes& p) { return tagged(0x88a8, 5, tagged(0x8100, 6, typed(p))); }),
+      tag("CiscoMetadata", [](const Bytes& p) { return join({be16(0x8909), Bytes(6), typed(p)}); }),
+      tag("FabricPath",
+          [](const Bytes& p) { return join({be16(0x8903), be16(64), in_ethernet(p)}); }),
       tag("Mpls",
           [](const Bytes& p) { return join({be16(0x8847), be32(0x10040), be32(0x20140), p}); }),
       tag("Pseudowire",

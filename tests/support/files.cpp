@@ -46,6 +46,21 @@ std::vector<std::string> lines_of(const std::string& text) {
   return lines;
 }
 
+std::vector<CsvRow> csv_rows(const std::string& text) {
+  std::vector<CsvRow> rows;
+  std::vector<std::string> columns;
+  for (const std::string& line : lines_of(text)) {
+    const std::vector<std::string> cells = split(line, ',');
+    if (columns.empty()) {
+      columns = cells;
+      continue;
+    }
+    CsvRow& row = rows.emplace_back();
+    for (std::size_t at = 0; at < columns.size(); ++at) row[columns[at]] = cells.at(at);
+  }
+  return rows;
+}
+
 std::string source_path(const std::string& relative) {
   return std::filesystem::path(FLOWSIEVE_SOURCE_DIR) / relative;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,10 @@ std::string read_file(const std::string& path);
 
 std::vector<std::string> split(const std::string& text, char separator);
 std::vector<std::string> lines_of(const std::string& text);
+
+// The rows of a CSV text without quoted cells, each by column name.
+using CsvRow = std::map<std::string, std::string>;
+std::vector<CsvRow> csv_rows(const std::string& text);
 
 std::string source_path(const std::string& relative);
 

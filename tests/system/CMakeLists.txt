@@ -1,0 +1,2 @@
+flowsieve_test(offline_commands_test SOURCES offline_commands_test.cpp tshark_test.cpp)
+add_dependencies(offline_commands_test flowsieve)
