@@ -15,6 +15,11 @@ if(BUILD_TESTING)
   add_subdirectory(tests)
 endif()
 
+option(FLOWSIEVE_FUZZ "Build the libFuzzer targets (needs Clang)" OFF)
+if(FLOWSIEVE_FUZZ)
+  add_subdirectory(tests/fuzz)
+endif()
+
 option(FLOWSIEVE_BENCH "Build the benchmarks and their peers" OFF)
 if(FLOWSIEVE_BENCH)
   add_subdirectory(bench)

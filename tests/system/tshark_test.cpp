@@ -14,6 +14,8 @@ namespace {
 struct Tuple {
   std::size_t packets = 0;
   std::set<std::string> flows;
+  double last_time = 0;
+  std::size_t long_pauses = 0;  // tshark has no idle timeout
 };
 
 using Tuples = std::map<std::string, Tuple>;  // by Community ID
@@ -38,7 +40,7 @@ class Comparison {
       if (entry.is_regular_file() && entry.path().filename() != "imap.cap")
         files.insert(entry.path());
     }
-    Command merge{"mergecap", "-a", "-w", merged_};
+    Command merge{"mergecap", "-w", merged_};
     merge.insert(merge.end(), files.begin(), files.end());
     EXPECT_EQ(run(merge).status, 0);
     ask_tshark();
@@ -64,11 +66,14 @@ class Comparison {
         {"tshark", "-n", "-r", merged_, "--enable-protocol", "communityid", "-oip.defragment:FALSE",
          "-oipv6.defragment:FALSE", "-otcp.desegment_tcp_streams:FALSE",
          "-Y(tcp || udp) && !icmp && !icmpv6", "-Tfields", "-Eoccurrence=l", "-ecommunityid",
-         "-etcp.stream", "-eudp.stream", "-eframe.protocols"});
+         "-etcp.stream", "-eudp.stream", "-eframe.protocols", "-eframe.time_epoch"});
     for (const std::string& line : lines_of(tshark.out)) {
       const auto cells = split(line, '\t');
-      ++theirs[cells[0]].packets;
-      theirs[cells[0]].flows.insert(cells[1].empty() ? cells[2] : cells[1]);
+      Tuple& tuple = theirs[cells[0]];
+      const double time = std::stod(cells[4]);
+      tuple.long_pauses += tuple.packets++ > 0 && time - tuple.last_time > 60;
+      tuple.last_time = time;
+      tuple.flows.insert(cells[1].empty() ? cells[2] : cells[1]);
       protocols_[cells[0]] = cells[3];
     }
     EXPECT_FALSE(theirs.empty()) << tshark.err;
@@ -95,6 +100,9 @@ TEST(Tshark, CountsTheSamePacketsBetweenTheSameEndpoints) {
     Comparison comparison(set);
     EXPECT_THAT(comparison.disputed_protocols(), testing::IsEmpty()) << set;
     EXPECT_EQ(comparison.ours.size(), comparison.theirs.size()) << set;
+    for (const auto& [id, tuple] : comparison.theirs) {
+      EXPECT_LE(comparison.ours[id].flows.size(), tuple.flows.size() + tuple.long_pauses) << id;
+    }
   }
 }
 
