@@ -6,6 +6,13 @@
 
 namespace flowsieve {
 
+// GCC takes a function that only prefetches for one that does nothing, and drops calls to it. The
+// empty statement is a side effect that it must keep.
+inline void prefetch_line(const void* address) {
+  __builtin_prefetch(address, 1);
+  asm volatile("");
+}
+
 // Zeroed memory straight from the kernel, on transparent huge pages where it has them.
 class Pages {
  public:

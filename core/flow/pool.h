@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "core/flow/pages.h"
@@ -18,7 +19,11 @@ class Pool {
 
   // The pool must not be full. The object holds whatever it held before.
   std::uint32_t take() {
-    return free_count_ > 0 ? free_.as<std::uint32_t>()[--free_count_] : high_water_++;
+    constexpr std::uint32_t kLookahead = 4;
+    const auto* free = free_.as<std::uint32_t>();
+    prefetch(free_count_ > kLookahead ? free[free_count_ - 1 - kLookahead]
+                                      : std::min(high_water_ + kLookahead, capacity_));
+    return free_count_ > 0 ? free[--free_count_] : high_water_++;
   }
 
   void give_back(std::uint32_t index) { free_.as<std::uint32_t>()[free_count_++] = index; }
@@ -36,8 +41,8 @@ class Pool {
   // An object's first two cache lines hold what most packets need.
   void prefetch(std::uint32_t index) const {
     const auto* bytes = reinterpret_cast<const char*>(objects_.as<T>() + index);
-    __builtin_prefetch(bytes, 1);
-    __builtin_prefetch(bytes + 64, 1);
+    prefetch_line(bytes);
+    prefetch_line(bytes + 64);
   }
 
   std::uint32_t size() const { return high_water_ - free_count_; }

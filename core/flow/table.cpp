@@ -46,11 +46,13 @@ void FlowTable::erase(FlowSlot slot) {
 }
 
 void FlowTable::grow(std::uint32_t capacity) {
+  constexpr FlowSlot kLookahead = 16;
   entries_.grow(capacity);
   std::fill_n(&bucket(0), bucket_count_, Bucket{});
   buckets_.grow(buckets_for(capacity) * sizeof(Bucket));
   bucket_count_ = buckets_for(capacity);
   for (FlowSlot slot = 0; slot < slot_end(); ++slot) {
+    if (slot + kLookahead < slot_end()) prefetch_bucket(hash(entries_[slot + kLookahead].key));
     if (entries_[slot].live) add_to_index(slot, hash(entries_[slot].key));
   }
 }

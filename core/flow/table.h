@@ -25,8 +25,11 @@ class FlowTable {
   std::uint64_t hash(const FlowKey& key) const { return key.hash(seed_); }
 
   // The stages of a lookup, to be run each for a whole burst so that cache misses overlap.
-  void prefetch_bucket(std::uint64_t hash) const { __builtin_prefetch(&bucket(home_of(hash))); }
+  void prefetch_bucket(std::uint64_t hash) const { prefetch_line(&bucket(home_of(hash))); }
   FlowSlot prefetch_entry(std::uint64_t hash) const;  // returns its guess, or kNoSlot
+  bool holds_at(FlowSlot guess, const FlowKey& key) const {
+    return guess != kNoSlot && entries_[guess].key == key && entries_[guess].live;
+  }
   FlowSlot find(const FlowKey& key, std::uint64_t hash) const;
 
   // The table must have room and must not hold the key.

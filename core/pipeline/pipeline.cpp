@@ -89,7 +89,7 @@ void Pipeline::make_room_for_burst() {
 [[gnu::always_inline]] inline void Pipeline::track(const Frame& frame, std::uint64_t hash,
                                                    Outcome& outcome) {
   const Packet& packet = outcome.packet;
-  FlowSlot slot = current_flow(frame, packet, hash);
+  FlowSlot slot = current_flow(frame, packet, hash, outcome.slot);
   if (slot == kNoSlot) slot = begin_flow(frame, packet, hash);
   if (slot == kNoSlot) [[unlikely]] {
     outcome.skip = Skip::kTableFull;
@@ -115,8 +115,8 @@ void Pipeline::make_room_for_burst() {
 // A flow past its timeout is over whether or not the sweep has reached it.
 [[gnu::always_inline]] inline FlowSlot Pipeline::current_flow(const Frame& frame,
                                                               const Packet& packet,
-                                                              std::uint64_t hash) {
-  const FlowSlot slot = table_.find(packet.key, hash);
+                                                              std::uint64_t hash, FlowSlot guess) {
+  const FlowSlot slot = table_.holds_at(guess, packet.key) ? guess : table_.find(packet.key, hash);
   if (slot == kNoSlot) return kNoSlot;
   const Flow& flow = table_[slot];
   if (frame.clock > flow.expires) [[unlikely]] {

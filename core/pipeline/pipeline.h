@@ -92,7 +92,8 @@ class Pipeline {
   void make_room_for_burst();
   void prefetch_opening(FlowSlot guess) const;
   void track(const Frame& frame, std::uint64_t hash, Outcome& outcome);
-  FlowSlot current_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
+  FlowSlot current_flow(const Frame& frame, const Packet& packet, std::uint64_t hash,
+                        FlowSlot guess);
   FlowSlot begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
   void record(FlowSlot slot, const Packet& packet, Direction direction, Instant now);
   bool overdue(const Flow& flow, Instant now) const;

@@ -18,7 +18,10 @@ void append_aligned(std::string& line, const Cells&... cells) {
 }  // namespace
 
 FlowRows::FlowRows(RowFormat format, const ClassNames& names, std::string model_id)
-    : format_(format), names_(names), model_id_(std::move(model_id)) {}
+    : format_(format), names_(names), model_id_(std::move(model_id)), class_cells_(names.size()) {
+  for (std::size_t id = 0; id < names.size(); ++id)
+    append_csv_cell(class_cells_[id], names.name(static_cast<ClassId>(id)));
+}
 
 std::string FlowRows::header() const {
   if (format_ == RowFormat::kJson) return "";
@@ -48,7 +51,7 @@ void FlowRows::write_csv(const Flow& flow) {
   RowText row;
   add_flow_columns(row.add(RowText::Seconds{flow.start}, ','), flow);
   line_ += row.add(',').view();
-  append_csv_cell(line_, names_.name(verdict.class_id));
+  line_ += class_cells_[index_of(verdict.class_id)];
   line_ += RowText()
                .add(',', name_of(verdict.reason), ',', verdict.score, verdict.large ? ",1," : ",0,",
                     name_of(flow.tunnel))

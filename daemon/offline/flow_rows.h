@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/flow/flow.h"
 #include "models/chain/class_names.h"
@@ -35,6 +36,7 @@ class FlowRows {
   RowFormat format_;
   const ClassNames& names_;
   std::string model_id_;
+  std::vector<std::string> class_cells_;  // by id
   std::string line_;
 };
 

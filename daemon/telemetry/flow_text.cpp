@@ -2,49 +2,81 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include <arpa/inet.h>
 
 namespace flowsieve {
 
-void RowText::put(const Address& address) {
-  const auto& bytes = address.bytes;
-  if (address.is_ipv4()) {
-    add(bytes[12], '.', bytes[13], '.', bytes[14], '.', bytes[15]);
-  } else {
-    end_ += std::strlen(inet_ntop(AF_INET6, bytes.data(), end_, INET6_ADDRSTRLEN));
+namespace {
+
+// Branches on a number's length are mispredicted so often that they cost more than the digits.
+struct Octet {
+  std::array<char, 3> digits;
+  std::uint8_t length;
+};
+
+constexpr auto kOctets = [] {
+  std::array<Octet, 256> octets{};
+  for (int value = 0; value < 256; ++value) {
+    Octet& octet = octets[value];
+    for (const int place : {100, 10, 1}) {
+      if (value >= place || place == 1)
+        octet.digits[octet.length++] = static_cast<char>('0' + value / place % 10);
+    }
   }
+  return octets;
+}();
+
+}  // namespace
+
+void RowText::put(const Address& address) {
+  if (!address.is_ipv4()) {
+    end_ += std::strlen(inet_ntop(AF_INET6, address.bytes.data(), end_, INET6_ADDRSTRLEN));
+    return;
+  }
+  char* out = end_;
+  for (const std::uint8_t value : std::span(address.bytes).last<4>()) {
+    std::memcpy(out, &kOctets[value], sizeof(Octet));
+    out += kOctets[value].length;
+    *out++ = '.';
+  }
+  end_ = out - 1;
 }
 
-void RowText::put_digits(std::int64_t number, int width) {
-  for (int place = width - 1; place >= 0; --place, number /= 10) {
-    end_[place] = static_cast<char>('0' + number % 10);
-  }
-  end_ += width;
+template <int Width>
+void RowText::put_digits(std::int64_t number) {
+  char* const out = end_;
+  auto rest = static_cast<std::uint32_t>(number);
+#pragma GCC unroll 6
+  for (int place = Width - 1; place >= 0; --place, rest /= 10)
+    out[place] = static_cast<char>('0' + rest % 10);
+  end_ = out + Width;
 }
 
 void RowText::put(Seconds seconds) {
   const auto whole = std::chrono::floor<std::chrono::seconds>(seconds.time);
   add(whole.time_since_epoch().count(), '.');
-  put_digits((seconds.time - whole).count(), 6);
+  put_digits<6>((seconds.time - whole).count());
 }
 
 void RowText::put(Time time) {
   const auto day = std::chrono::floor<std::chrono::days>(time);
   const std::chrono::year_month_day date(day);
   const std::chrono::hh_mm_ss clock(time - day);
-  const auto field = [&](std::int64_t number, int width, char after) {
-    put_digits(number, width);
-    put(after);
+  const auto two_digits = [&](char before, std::int64_t number) {
+    put(before);
+    put_digits<2>(number);
   };
-  field(static_cast<int>(date.year()), 4, '-');
-  field(static_cast<unsigned>(date.month()), 2, '-');
-  field(static_cast<unsigned>(date.day()), 2, 'T');
-  field(clock.hours().count(), 2, ':');
-  field(clock.minutes().count(), 2, ':');
-  field(clock.seconds().count(), 2, '.');
-  field(clock.subseconds().count(), 6, '+');
-  put("0000");
+  put_digits<4>(static_cast<int>(date.year()));
+  two_digits('-', static_cast<unsigned>(date.month()));
+  two_digits('-', static_cast<unsigned>(date.day()));
+  two_digits('T', clock.hours().count());
+  two_digits(':', clock.minutes().count());
+  two_digits(':', clock.seconds().count());
+  put('.');
+  put_digits<6>(clock.subseconds().count());
+  put("+0000");
 }
 
 // Four decimals: instruction sets round differently below that.
@@ -54,7 +86,7 @@ void RowText::put(float score) {
   const std::int64_t scaled = std::llround(bounded * 10'000);
   if (scaled < 0) put('-');
   add(std::abs(scaled) / 10'000, '.');
-  put_digits(std::abs(scaled) % 10'000, 4);
+  put_digits<4>(std::abs(scaled) % 10'000);
 }
 
 void add_flow_columns(RowText& row, const Flow& flow) {

@@ -40,7 +40,8 @@ class RowText {
   void put(Seconds seconds);
   void put(Time time);  // ISO 8601 in UTC, as EVE writes it
   void put(float score);
-  void put_digits(std::int64_t number, int width);
+  template <int Width>
+  void put_digits(std::int64_t number);
 
   std::array<char, 1024> text_;
   char* end_ = text_.data();
