@@ -16,3 +16,28 @@ file(SHA256 ${shipped} shipped_hash)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shipped})
 set_source_files_properties(pretrained/pretrained.cpp PROPERTIES COMPILE_DEFINITIONS
   "FLOWSIEVE_SHIPPED_MODEL=\"${shipped}\";FLOWSIEVE_SHIPPED_HASH=${shipped_hash}")
+
+find_library(CSV_LIBRARY csv REQUIRED)
+find_library(LIBLINEAR_LIBRARY linear REQUIRED)
+find_library(LIBSVM_LIBRARY svm REQUIRED)
+
+flowsieve_library(flowsieve_dataset
+  SOURCES dataset/cell_values.cpp dataset/csv_reader.cpp dataset/dataset.cpp dataset/flow_table.cpp
+  PUBLIC flowsieve_chain fmt::fmt
+  PRIVATE ${CSV_LIBRARY})
+
+flowsieve_library(flowsieve_evaluation
+  SOURCES evaluation/binomial.cpp evaluation/curve.cpp evaluation/description.cpp
+          evaluation/text_table.cpp evaluation/wording.cpp
+  PUBLIC flowsieve_dataset
+  PRIVATE nlohmann_json::nlohmann_json)
+
+flowsieve_library(flowsieve_training
+  SOURCES training/axis_selection.cpp training/certification.cpp training/gaussian_learner.cpp
+          training/goals.cpp training/join_stages.cpp training/learn_stage.cpp
+          training/libsvm_points.cpp training/match_learner.cpp training/neighbours.cpp
+          training/order.cpp training/parallel.cpp training/pool.cpp training/profiles.cpp
+          training/risk.cpp training/shortage.cpp training/split.cpp training/trainer.cpp
+          training/two_nu.cpp
+  PUBLIC flowsieve_evaluation ${LIBSVM_LIBRARY}
+  PRIVATE ${LIBLINEAR_LIBRARY} Threads::Threads)

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "daemon/cli/classify_tables.h"
 #include "daemon/cli/errors.h"
 #include "daemon/cli/progress.h"
 #include "daemon/cli/replay_progress.h"
+#include "daemon/cli/show.h"
 #include "daemon/offline/flow_rows.h"
 #include "daemon/offline/output_file.h"
 #include "daemon/offline/summary.h"
@@ -63,17 +65,19 @@ void classify_captures(std::vector<Input> captures, const Model& model, RowForma
 }  // namespace
 
 void classify(const ClassifyOptions& options) {
-  const Model model = options.model.empty() ? shipped_model() : read_model(options.model);
+  const Model model = chosen_model(options.model);
   Inputs inputs = find_inputs(options.inputs, warn);
   if (!inputs.captures.empty() && !inputs.tables.empty()) {
     throw ExitError(kWrongUsage,
                     fmt::format("{} is a capture and {} is not; classify captures and tables apart",
                                 inputs.captures.front().path, inputs.tables.front().path));
   }
-  if (inputs.captures.empty())
-    throw std::runtime_error(inputs.tables.front().path + ": not a capture");
   OutputFile out(options.output);
-  classify_captures(std::move(inputs.captures), model, format_of(options), out);
+  if (inputs.captures.empty()) {
+    classify_tables(inputs.tables, model, format_of(options), out);
+  } else {
+    classify_captures(std::move(inputs.captures), model, format_of(options), out);
+  }
 }
 
 }  // namespace flowsieve

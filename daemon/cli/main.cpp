@@ -7,6 +7,7 @@
 #include "daemon/cli/classify.h"
 #include "daemon/cli/errors.h"
 #include "daemon/cli/extract.h"
+#include "daemon/cli/model_commands.h"
 
 namespace flowsieve {
 namespace {
@@ -52,6 +53,7 @@ ExitStatus run(int argc, char** argv) {
   app.require_subcommand(0, 1);
   add_classify(app);
   add_extract(app);
+  add_model_commands(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

@@ -1,0 +1,91 @@
+#include "daemon/cli/model_commands.h"
+
+#include <CLI/CLI.hpp>
+
+#include "daemon/cli/show.h"
+#include "daemon/cli/train.h"
+
+namespace flowsieve {
+namespace {
+
+// An option whose value is a name from one of our tables.
+template <typename Target, typename Table>
+void add_choice(CLI::App& command, const std::string& name, Target& target, const Table& table,
+                const std::string& help) {
+  std::vector<std::string> names;
+  names.reserve(table.size());
+  for (const auto& row : table) names.emplace_back(row.name);
+  command
+      .add_option_function<std::string>(
+          name, [&](const std::string& text) { target = *find_named(table, text); }, help)
+      ->check(CLI::IsMember(names));
+}
+
+// Takes one value each time, so that an INPUT may follow it.
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<std::string>& target,
+                      const std::string& help) {
+  return command.add_option(name, target, help)->allow_extra_args(false);
+}
+
+void add_labelled_inputs(CLI::App& command, LabelledInputs& inputs) {
+  command.add_option("INPUT", inputs.paths, "Labelled tables, captures, folders of them, or -")->required();
+  command.add_option("--label", inputs.label, "How to label captures, as for extract; by default dpi")
+      ->type_name("dpi|folder|FILE");
+}
+
+void add_limit_options(CLI::App& command, TrainArguments& arguments) {
+  add_list(command, "--far", arguments.far,
+           "Limit the share of other flows that get a class's name: 0.4% for every class, "
+           "http=0.4% for one, tls:http=0.05% for tls called http")
+      ->type_name("LIMIT");
+  add_list(command, "--fdr", arguments.fdr, "Limit the share of a class's verdicts that are wrong; written as for --far")
+      ->type_name("LIMIT");
+  add_choice(command, "--rule", arguments.rule, kRules, "By default certified; published only meets the limits in training");
+  command.add_option("--confidence", arguments.confidence, "For all limits together; by default 95%")
+      ->type_name("PERCENT");
+  CLI::Option* large =
+      command.add_option("--large-flows", arguments.large_bytes, "Add a stage that marks flows which will exceed this, such as 100kB")
+          ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+          ->type_name("SIZE");
+  command.add_option("--large-fdr", arguments.large_fdr, "That stage's FDR limit; by default 20%")
+      ->type_name("PERCENT")
+      ->needs(large);
+}
+
+void add_train(CLI::App& app) {
+  const auto arguments = std::make_shared<TrainArguments>();
+  CLI::App& command = *app.add_subcommand("train", "Train a model, and certify its error limits");
+  add_labelled_inputs(command, arguments->inputs);
+  command.add_option("-o,--output", arguments->output, "The model to write")->type_name("FILE")->required();
+  add_list(command, "--classes", arguments->classes, "The labels to name; by default all")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  add_limit_options(command, *arguments);
+  add_choice(command, "--kernel", arguments->kernel, kKernels, "By default gaussian; match tells many apps apart on one network");
+  add_choice(command, "--window", arguments->window, kWindowKinds, "The first packets (the default, if the input has them), or the first with payload");
+  command.add_option("--packets", arguments->packets, "The window's length; by default 6")
+      ->check(CLI::Range(std::size_t{1}, kMaxWindowLength));
+  add_list(command, "--features", arguments->features, "The pool to choose from: features' names, default, published or all")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  add_choice(command, "--selection", arguments->selection, kSelections,
+             "For the Gaussian kernel: full (the default), smooth to ignore exact sizes, or none to keep the whole pool");
+  command.add_option("--seed", arguments->seed, "For samples and splits; by default 1");
+  command.callback([arguments] { train(*arguments); });
+}
+
+void add_show(CLI::App& app) {
+  const auto path = std::make_shared<std::string>();
+  CLI::App& command = *app.add_subcommand("show", "Describe a model and its certificate");
+  command.add_option("MODEL", *path, "By default the shipped model");
+  command.callback([path] { show(*path); });
+}
+
+}  // namespace
+
+void add_model_commands(CLI::App& app) {
+  add_train(app);
+  add_show(app);
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,100 @@
+#include "daemon/cli/train.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "daemon/cli/errors.h"
+#include "daemon/cli/progress.h"
+#include "daemon/offline/output_file.h"
+#include "models/chain/model_file.h"
+#include "models/evaluation/wording.h"
+#include "models/training/goals.h"
+#include "models/training/pool.h"
+#include "models/training/trainer.h"
+
+namespace flowsieve {
+namespace {
+
+TrainOptions options_of(const TrainArguments& arguments) {
+  TrainOptions options{.classes = arguments.classes,
+                       .kernel = arguments.kernel,
+                       .selection = arguments.selection,
+                       .rule = arguments.rule,
+                       .confidence = parse_percent(arguments.confidence),
+                       .seed = arguments.seed};
+  if (options.confidence < 0.5) throw BadRequest("--confidence must be at least 50%");
+  for (const auto& text : arguments.far) options.limits.push_back(parse_limit(Rate::kFar, text));
+  for (const auto& text : arguments.fdr) options.limits.push_back(parse_limit(Rate::kFdr, text));
+  if (arguments.large_bytes) options.large_flows = {*arguments.large_bytes, parse_percent(arguments.large_fdr)};
+  return options;
+}
+
+TableNeeds columns_to_train_on(const TrainArguments& arguments) {
+  const WindowSpec widest{arguments.window.value_or(WindowKind::kPackets),
+                          static_cast<std::uint8_t>(arguments.packets)};
+  return {.window_kind = arguments.window,
+          .window_length = widest.length,
+          .features = flow_feature_pool(arguments.features, widest),
+          .bytes = arguments.large_bytes.has_value()};
+}
+
+void warn_of_gaps(const Dataset& dataset) {
+  const auto check = [&](const auto& column, std::string_view what, std::string_view effect) {
+    if (column.empty() || dataset.covers(column)) return;
+    warn(fmt::format("{} flows have no {}, so {}", with_commas(dataset.size() - column.size()), what, effect));
+  };
+  check(dataset.starts, "start", "flows are split at random, not by time");
+  check(dataset.protocols, "proto", "no stage is tied to TCP or UDP");
+}
+
+Model train_with_progress(const Dataset& dataset, TrainOptions options) {
+  Progress progress("Training");
+  options.progress = [&](double share, std::string_view activity) { progress.update(share, activity); };
+  return train_model(dataset, options);
+}
+
+void report(const Model& model, const std::string& path) {
+  const auto check = [](const Stage& stage, const std::string& name) {
+    if (stage.enabled) return;
+    warn(name + " is disabled: no threshold could be certified for it; loosen its limits or add flows");
+  };
+  for (const Stage& stage : model.stages) check(stage, stage.name);
+  if (model.large_flows) check(model.large_flows->stage, "the large-flow stage");
+  if (path == "-") return;
+  const bool certified = model.certificate && model.certificate->rule == Rule::kCertified;
+  fmt::print(stderr, "Wrote {}: {} stage(s), {}. `flowsieve show` describes it.\n", path,
+             std::ranges::count(model.stages, true, &Stage::enabled),
+             certified ? "limits certified" : "no limit certified");
+}
+
+void train_or_refuse(const TrainArguments& arguments) {
+  TrainOptions options = options_of(arguments);
+  const TableNeeds needs = columns_to_train_on(arguments);
+  OutputFile out(arguments.output);  // first, so that a bad path wastes no time
+  const Dataset dataset = load_dataset(arguments.inputs, needs);
+  warn_of_gaps(dataset);
+  options.features = flow_feature_pool(arguments.features, dataset.window);
+  const Model model = train_with_progress(dataset, options);
+  const std::string text = write_model(model);
+  if (text.size() > kMaxModelBytes) {
+    throw std::runtime_error(fmt::format("the model would exceed {} MiB; train on fewer classes or flows", kMaxModelBytes >> 20));
+  }
+  out.write(text);
+  out.commit();
+  report(model, arguments.output);
+}
+
+}  // namespace
+
+void train(const TrainArguments& arguments) {
+  try {
+    train_or_refuse(arguments);
+  } catch (const BadRequest& error) {
+    throw ExitError(kWrongUsage, error.what());
+  } catch (const TooFewFlows& error) {
+    throw ExitError(kLimitNotMet, error.what());
+  }
+}
+
+}  // namespace flowsieve

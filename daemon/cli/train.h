@@ -1,0 +1,32 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/cli/labelled_inputs.h"
+#include "models/training/options.h"
+
+namespace flowsieve {
+
+struct TrainArguments {
+  LabelledInputs inputs;
+  std::string output;
+  std::vector<std::string> classes;
+  std::vector<std::string> far;
+  std::vector<std::string> fdr;
+  Rule rule = Rule::kCertified;
+  std::string confidence = "95%";
+  std::optional<std::uint64_t> large_bytes;
+  std::string large_fdr = "20%";
+  Kernel kernel = Kernel::kGaussian;
+  std::optional<WindowKind> window;
+  std::size_t packets = WindowSpec{}.length;
+  std::vector<std::string> features{"default"};
+  Selection selection = Selection::kFull;
+  std::uint64_t seed = 1;
+};
+
+void train(const TrainArguments& arguments);
+
+}  // namespace flowsieve

@@ -1,0 +1,35 @@
+// What the text of a cell means. Each parser gives nothing where it would have to guess.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/time.h"
+
+namespace flowsieve {
+
+// Without white space, no-break spaces and byte order marks at either end.
+std::string_view trimmed(std::string_view text);
+
+std::string lower_case(std::string_view text);
+
+bool is_utf8(std::string_view text);
+
+// For a message: in quotes, on one line, and with nothing that a terminal would act on.
+std::string in_quotes(std::string_view text);
+
+// Empty, or one of the words that data tools write for that.
+bool is_absent(std::string_view cell);
+
+// With a decimal point or comma.
+std::optional<double> parse_number(std::string_view cell);
+
+// 517 or 517.0, but not 1.000, which may be a thousand.
+std::optional<std::int64_t> parse_whole_number(std::string_view cell);
+
+// Unix seconds or ISO 8601. Without an offset it is UTC.
+std::optional<Time> parse_time(std::string_view cell);
+
+}  // namespace flowsieve

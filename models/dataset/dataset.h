@@ -1,0 +1,53 @@
+// Labelled rows of named numbers: all that training and evaluation know of their input.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/flow/observation.h"
+#include "models/chain/class_names.h"
+#include "models/dataset/matrix.h"
+
+namespace flowsieve {
+
+struct FlowRow;
+
+using Row = std::uint32_t;
+using Rows = std::vector<Row>;
+
+struct Dataset {
+  WindowSpec window;
+  std::vector<std::string> columns;
+  Matrix<float> features;
+  ClassNames names;
+  std::vector<ClassId> labels;
+  std::vector<bool> filled_window;
+
+  // Each of these holds only the rows that have a value. Ask `covers` before indexing one.
+  std::vector<Time> starts;
+  std::vector<Protocol> protocols;
+  std::vector<std::uint64_t> bytes;
+
+  // Flows that were left out.
+  std::uint64_t unlabelled = 0;
+  std::uint64_t unclassifiable = 0;
+
+  std::size_t size() const { return labels.size(); }
+  bool covers(const auto& column) const { return column.size() == size(); }
+};
+
+// Has the columns of feature_names(), and no rows.
+Dataset flow_dataset();
+
+void add_flow(Dataset& dataset, const FlowRow& row);
+
+// The rows in that order, with the same ids for their labels.
+Dataset subset(const Dataset& dataset, std::span<const Row> rows);
+
+// Indexed by ClassId.
+std::vector<std::uint64_t> count_labels(const Dataset& dataset);
+
+}  // namespace flowsieve

@@ -1,0 +1,75 @@
+// Reads a flow table, as `flowsieve extract` writes it and docs/training.md describes it.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/flow/observation.h"
+#include "models/chain/model.h"
+#include "models/dataset/csv_reader.h"
+
+namespace flowsieve {
+
+// The columns that a table must have.
+struct TableNeeds {
+  std::optional<WindowKind> window_kind;  // by default `packets`, if the table has that window
+  std::uint8_t window_length = WindowSpec{}.length;
+  std::vector<std::string> features;
+  bool label = false;
+  bool protocol = false;
+  bool bytes = false;
+  bool start = false;
+};
+
+// What running the model takes.
+TableNeeds needs_of(const Model& model);
+
+struct FlowRow {
+  Observation observation;
+  bool has_protocol = false;
+  std::string_view label;  // empty for an unlabelled flow
+  std::optional<Time> start;
+  std::optional<std::uint64_t> bytes;
+  CsvReader::Cells cells;
+};
+
+class FlowTableReader {
+ public:
+  // A row's text lasts for the call.
+  FlowTableReader(std::string name, TableNeeds needs, std::function<void(const FlowRow&)> sink);
+  FlowTableReader(const FlowTableReader&) = delete;
+  FlowTableReader& operator=(const FlowTableReader&) = delete;
+
+  void feed(std::string_view text) { csv_.feed(text); }
+  void finish() { csv_.finish(); }
+
+  // Known from the first row on.
+  WindowSpec window() const { return window_; }
+  const CsvReader& csv() const { return csv_; }
+
+ private:
+  using Column = std::optional<std::size_t>;
+
+  void find_columns();
+  void find_window_columns();
+  Column find(const std::string& name, bool needed) const;
+
+  void read_row(CsvReader::Cells cells) const;
+  Observation read_observation(CsvReader::Cells cells) const;
+  void read_sizes(CsvReader::Cells cells, Observation& observation) const;
+  void read_history(std::string_view letters, Observation& observation) const;
+  std::int64_t read_number(CsvReader::Cells cells, std::size_t column, std::int64_t least,
+                           std::int64_t most) const;
+
+  TableNeeds needs_;
+  std::function<void(const FlowRow&)> sink_;
+  CsvReader csv_;
+  WindowSpec window_;
+  std::vector<std::size_t> sizes_;
+  Column start_, label_, protocol_, bytes_, coverage_, window_scale_, history_;
+};
+
+}  // namespace flowsieve

@@ -1,0 +1,154 @@
+#include "models/evaluation/description.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "models/chain/model_file.h"
+#include "models/evaluation/text_table.h"
+#include "models/evaluation/wording.h"
+
+namespace flowsieve {
+namespace {
+
+std::string overview(const Model& model) {
+  const auto entry = [](std::string_view name, const std::string& text) {
+    constexpr std::size_t kColumn = 10;
+    return wrap(fmt::format("{:<{}}{}", name, kColumn, text), kColumn);
+  };
+  std::string method =
+      fmt::format("a chain in which each stage is a {}", kKernels[index_of(model.kernel)].meaning);
+  if (model.kernel == Kernel::kMatch) {
+    method +=
+        ". That is a cousin of the 2ν-SVM, without its ν bounds. It tells many apps apart on one "
+        "network; the Gaussian kernel travels better to others";
+  }
+  return entry("Model", model_id(model)) + entry("Method", method) +
+         entry("Window",
+               fmt::format("{}: the first {} packets{}", name_of(model.window.kind),
+                           model.window.length,
+                           model.window.kind == WindowKind::kData ? " that carry payload" : "")) +
+         entry("Features", fmt::to_string(fmt::join(features_read(model), ", "))) +
+         entry("Trained", fmt::format("on {} flows, with seed {}",
+                                      with_commas(model.training_flows), model.seed));
+}
+
+TextTable::Line stage_line(const std::string& name, const Stage& stage) {
+  TextTable::Line line{name, std::string(stage.protocol ? name_of(*stage.protocol) : "any"),
+                       with_commas(stage.training_flows), percent(stage.full_window_share),
+                       stage.enabled ? fmt::format("{:.3f}", stage.threshold) : "disabled"};
+  const auto add = [&](std::size_t size, std::initializer_list<float> settings) {
+    line.push_back(with_commas(size));
+    for (const float setting : settings) line.push_back(fmt::format("{:.3g}", setting));
+  };
+  if (const auto& svm = stage.gaussian) {
+    add(svm->coefficients.size(), {svm->nu_positive, svm->nu_negative, svm->sigma});
+  } else if (const auto& match = stage.match) {
+    add(match->tokens.size(), {match->cost_positive, match->cost_negative});
+  }
+  return line;
+}
+
+std::string stage_list(const Model& model) {
+  TextTable table{{"Class", "Proto", "Flows", "Full window", "Threshold"}, 2};
+  const auto more = model.kernel == Kernel::kGaussian ? TextTable::Line{"Vectors", "ν+", "ν−", "σ"}
+                                                      : TextTable::Line{"Tokens", "C+", "C−"};
+  table.header.insert(table.header.end(), more.begin(), more.end());
+  if (const auto& large = model.large_flows) {
+    table.lines.push_back(
+        stage_line(fmt::format("(over {} bytes)", with_commas(large->over_bytes)), large->stage));
+  }
+  for (const Stage& stage : model.stages) table.lines.push_back(stage_line(stage.name, stage));
+  return "Stages, in order. The first that fires names the flow; if none does, it is unknown.\n" +
+         lay_out(table);
+}
+
+std::string promise(const Limit& limit) {
+  const std::string share = percent(limit.at_most);
+  if (limit.rate == Rate::kFar) {
+    return fmt::format("at most {} of the flows that are {} get called {}", share,
+                       limit.truly.value_or("not " + limit.called), limit.called);
+  }
+  return fmt::format("at most {} of the flows called {} are {}", share, limit.called,
+                     limit.truly.value_or("something else"));
+}
+
+std::vector<Evidence> all_evidence(const Certificate& certificate) {
+  std::vector<Evidence> all = certificate.limits;
+  if (certificate.large_flows) all.insert(all.begin(), *certificate.large_flows);
+  return all;
+}
+
+TextTable evidence_table(const Certificate& certificate) {
+  const bool certified = certificate.rule == Rule::kCertified;
+  TextTable table{{"Rate", "Limit", "Errors", "Flows", "Seen"}};
+  if (certified) table.header.insert(table.header.end(), {"Burst factor", "Bound", "Drift margin"});
+  for (const Evidence& evidence : all_evidence(certificate)) {
+    auto& line = table.lines.emplace_back(
+        TextTable::Line{name_of(evidence.limit), percent(evidence.limit.at_most)});
+    if (evidence.flows == 0) {
+      line.emplace_back("never fires");
+      continue;
+    }
+    line.insert(line.end(), {with_commas(evidence.errors), with_commas(evidence.flows),
+                             percent(evidence.seen)});
+    if (!certified) continue;
+    line.insert(line.end(), {fmt::format("{:.1f}", evidence.burst_factor), percent(evidence.bound),
+                             percent(evidence.drift_margin)});
+  }
+  return table;
+}
+
+std::string assumptions(const Certificate& certificate) {
+  std::uint64_t flows = 0;
+  for (const LabelCount& count : certificate.mix) flows += count.flows;
+  std::vector<std::string> shares;
+  for (const LabelCount& count : certificate.mix) {
+    shares.push_back(
+        fmt::format("{} {}", count.label,
+                    percent(static_cast<double>(count.flows) / static_cast<double>(flows))));
+  }
+  const auto point = [](const std::string& text) { return wrap("- " + text, 2); };
+  return wrap(fmt::format("This rests on {} flows, {}, which had no part in fitting or choosing. "
+                          "It assumes that:",
+                          with_commas(flows), kSplitKinds[index_of(certificate.split)].meaning)) +
+         point(
+             "Their labels are right, and later traffic is like them. The drift margin is room for "
+             "change; it is empirical, and no guarantee.") +
+         point(certificate.split == SplitKind::kTime
+                   ? "Errors come in bursts no worse than between their blocks of time. The burst "
+                     "factor says how many flows were counted as one."
+                   : "Flows are independent. The input had no times, so bursts could not be "
+                     "measured.") +
+         point(fmt::format(
+             "The mix of classes stays the same. An FDR rises when its class grows rarer, and "
+             "either rate when a look-alike grows more common. The mix was: {}.",
+             fmt::join(shares, ", ")));
+}
+
+std::string certificate_in_words(const Certificate& certificate) {
+  const std::string table = lay_out(evidence_table(certificate));
+  if (certificate.rule == Rule::kPublished) {
+    return wrap(
+               "Not certified. By the published rule, thresholds were set by the rates measured in "
+               "training, which later traffic often exceeds.") +
+           table;
+  }
+  std::string text = fmt::format("Certificate. With {} confidence, all of these hold together:\n",
+                                 percent(certificate.confidence));
+  for (const Evidence& evidence : all_evidence(certificate))
+    text += wrap("- " + promise(evidence.limit), 2);
+  return text + '\n' + table + '\n' + assumptions(certificate);
+}
+
+}  // namespace
+
+std::string describe(const Model& model) {
+  return fmt::format(
+      "{}\n{}\n{}", overview(model), stage_list(model),
+      model.certificate
+          ? certificate_in_words(*model.certificate)
+          : "No limit is certified. `flowsieve train` sets limits with --far and --fdr.\n");
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,16 @@
+#include "models/evaluation/wording.h"
+
+#include <fmt/format.h>
+
+namespace flowsieve {
+
+std::string percent(double share) { return fmt::format("{:.3g}%", 100 * share); }
+
+std::string with_commas(std::uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
+
+std::string name_of(const Limit& limit) {
+  return fmt::format("{}({}{})", kRates[index_of(limit.rate)].meaning,
+                     limit.truly ? *limit.truly + " → " : "", limit.called);
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,159 @@
+// LIBSVM's time grows with the square of its input, so each stage is fitted on a sample: some of
+// its positives, the negatives that look most like them, and some of the other negatives.
+#include <algorithm>
+#include <random>
+
+#include "models/chain/encoding.h"
+#include "models/chain/gaussian_sum.h"
+#include "models/training/learner.h"
+#include "models/training/two_nu.h"
+
+namespace flowsieve {
+namespace {
+
+constexpr std::size_t kMostPositives = 1500;
+constexpr std::size_t kMostHardNegatives = 2000;
+constexpr std::size_t kMostOtherNegatives = 1500;
+
+// Every support vector slows every verdict, so 500 more must gain a point of recall.
+constexpr double kRiskPerVector = 2e-5;
+
+// Far from all training data a score is the bias. Thresholds stay this far above it, so that what
+// was never seen comes out unknown.
+constexpr float kLeastKernelSum = 0.1F;
+
+constexpr double kLeastNu = 0.002;
+constexpr double kMostNu = 0.8;
+
+// The search multiplies or divides a setting by each of these for as long as that helps.
+constexpr std::array kMoves{TwoNuSetting{1, 1, 1.6}, TwoNuSetting{1.6, 1.6, 1},
+                            TwoNuSetting{2, 1, 1}};
+constexpr int kMostStepsPerMove = 4;
+
+struct Candidate {
+  Fit fit;
+  std::vector<float> scores;
+  TwoNuSetting setting;  // with the ν reached
+  double cost = 1;
+  double risk = 0;
+};
+
+std::optional<TwoNuSetting> moved(TwoNuSetting setting, const TwoNuSetting& move, bool up) {
+  const auto apply = [&](double value, double factor) {
+    return up ? value * factor : value / factor;
+  };
+  const auto in_range = [&](double nu, double factor) {
+    return factor == 1 || (up ? nu <= kMostNu : nu >= kLeastNu);
+  };
+  setting = {apply(setting.nu_positive, move.nu_positive),
+             apply(setting.nu_negative, move.nu_negative), apply(setting.sigma, move.sigma)};
+  if (!in_range(setting.nu_positive, move.nu_positive) ||
+      !in_range(setting.nu_negative, move.nu_negative)) {
+    return std::nullopt;
+  }
+  return setting;
+}
+
+class GaussianLearner final : public Learner {
+ public:
+  GaussianLearner(const Profiles& profiles, std::span<const Axis> axes)
+      : points_(axes.size(), profiles.size()) {
+    const Embedding embedding(axes, profiles.columns);
+    for (Profile profile = 0; profile < profiles.size(); ++profile) {
+      embedding.embed(profiles.features[profile], points_[profile]);
+    }
+  }
+
+  Learned learn(const Lesson& lesson) const override {
+    const Candidate pilot = first_guess(sample(lesson.fitting, {}, lesson.seed));
+    const Candidate best = search(sample(lesson.fitting, pilot.scores, lesson.seed), lesson);
+    if (!lesson.refitting) return {best.fit, best.fit};
+    // What the pilot took for positives must stay in the sample, or the refit would forget it.
+    std::vector<float> hardness = best.scores;
+    std::ranges::transform(hardness, pilot.scores, hardness.begin(), std::ranges::max);
+    const TwoNuProblem problem = sample(*lesson.refitting, hardness, lesson.seed);
+    return {best.fit, solve(problem, best.setting, {.first_cost = best.cost}).fit};
+  }
+
+ private:
+  TwoNuProblem sample(Examples examples, std::span<const float> hardness,
+                      std::uint64_t seed) const {
+    std::mt19937_64 random(seed);
+    auto& [positives, negatives] = examples;
+    std::ranges::shuffle(positives, random);
+    positives.resize(std::min(positives.size(), kMostPositives));
+    const std::size_t hard = hardness.empty() ? 0 : std::min(negatives.size(), kMostHardNegatives);
+    if (hard > 0) {
+      std::ranges::stable_sort(negatives, std::greater{},
+                               [&](Profile one) { return hardness[one]; });
+    }
+    std::ranges::shuffle(std::span(negatives).subspan(hard), random);
+    negatives.resize(std::min(negatives.size(), hard + kMostOtherNegatives));
+
+    TwoNuProblem problem{Matrix<float>(points_.width()), positives.size()};
+    for (const Profile profile : positives) problem.points.push_back(points_[profile]);
+    for (const Profile profile : negatives) problem.points.push_back(points_[profile]);
+    return problem;
+  }
+
+  // What ν suits a class depends on how much it overlaps the others. One solve finds out.
+  Candidate first_guess(const TwoNuProblem& problem) const {
+    const auto positives = static_cast<double>(problem.positives);
+    const double negatives = static_cast<double>(problem.points.size()) - positives;
+    const double imbalance = std::sqrt(negatives / positives);
+    return solve(problem, {imbalance, 1, 1}, {.first_cost = 2 * imbalance, .most_solves = 1});
+  }
+
+  Candidate search(const TwoNuProblem& problem, const Lesson& lesson) const {
+    const auto judged = [&](Candidate candidate) {
+      const auto vectors = static_cast<double>(candidate.fit.stage.gaussian->coefficients.size());
+      candidate.risk = lesson.risk(candidate.fit) + kRiskPerVector * vectors;
+      return candidate;
+    };
+    Candidate best = judged(first_guess(problem));
+    const auto climb = [&](const TwoNuSetting& move, bool up) {
+      int steps = 0;
+      for (; steps < kMostStepsPerMove; ++steps) {
+        const auto setting = moved(best.setting, move, up);
+        if (!setting) break;
+        Candidate next = judged(solve(problem, *setting, {.first_cost = best.cost}));
+        if (next.risk >= best.risk) break;
+        best = std::move(next);
+      }
+      return steps > 0;
+    };
+    for (const TwoNuSetting& move : kMoves) {
+      if (!climb(move, true)) climb(move, false);
+    }
+    return best;
+  }
+
+  Candidate solve(const TwoNuProblem& problem, const TwoNuSetting& setting,
+                  const TwoNuSearch& search) const {
+    TwoNuSolution solution = solve_two_nu(problem, setting, search);
+    Candidate candidate{
+        .setting = {solution.vectors.nu_positive, solution.vectors.nu_negative, setting.sigma},
+        .cost = solution.cost};
+    Fit& fit = candidate.fit;
+    fit.loosest = std::max<Level>(level_of(solution.bias + kLeastKernelSum), 1) - 1;
+    const GaussianSum sum(solution.vectors, points_.width());
+    for (Profile profile = 0; profile < points_.size(); ++profile) {
+      const float kernel_sum = sum.at(points_[profile]);
+      candidate.scores.push_back(kernel_sum + solution.bias);
+      fit.levels.push_back(level_of(candidate.scores.back()));
+    }
+    fit.stage.bias = solution.bias;
+    fit.stage.gaussian = std::move(solution.vectors);
+    return candidate;
+  }
+
+  Matrix<float> points_;
+};
+
+}  // namespace
+
+std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes) {
+  return std::make_unique<GaussianLearner>(profiles, axes);
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,102 @@
+#include <algorithm>
+
+#include "models/training/order.h"
+#include "models/training/panel.h"
+#include "models/training/risk.h"
+#include "models/training/stages.h"
+
+namespace flowsieve {
+namespace {
+
+class ChainBuilder {
+ public:
+  ChainBuilder(const Course& course, const Task& task)
+      : course_(course),
+        task_(task),
+        tuning_(panel_of(course.split.tuning)),
+        held_out_(panel_of(course.split.held_out)) {}
+
+  // Where two stages fire on a flow, the one that is right should come first.
+  std::vector<std::size_t> choose_order(std::span<const Learned> learned) const {
+    std::vector<Level> levels;
+    for (std::size_t stage = 0; stage < learned.size(); ++stage) {
+      levels.push_back(tuned_level(task_.goals[stage], learned[stage].chosen));
+    }
+    Matrix<double> gains(learned.size(), learned.size());
+    for (const Row row : course_.split.tuning) {
+      const auto fires = [&](std::size_t stage) {
+        return learned[stage].chosen.levels[course_.profiles.of_row[row]] <= levels[stage];
+      };
+      const std::size_t own =
+          std::ranges::find(task_.goals, task_.labels[row], &Goal::label) - task_.goals.begin();
+      if (own == learned.size() || !fires(own)) continue;
+      const double recall = 1 / static_cast<double>(learned[own].final.stage.training_flows);
+      for (std::size_t rival = 0; rival < learned.size(); ++rival) {
+        if (fires(rival)) gains[own][rival] += recall;
+      }
+    }
+    return best_order(gains);
+  }
+
+  void append(const Goal& goal, const Learned& learned) {
+    const bool certifying = course_.rule == Rule::kCertified && !goal.constraints.empty();
+    const std::vector<Trial> trials = (certifying ? held_out_ : tuning_).trials(learned.final);
+    const Level tuned = std::min(tuned_level(goal, learned.chosen), learned.final.loosest);
+    std::optional<Level> level = tuned;
+    if (certifying) {
+      const Walk walk =
+          plan_walk(goal, tuning_.trials(learned.chosen), learned.final.loosest, course_.assurance);
+      level = certify(goal, trials, walk, course_.assurance);
+    }
+    for (const Constraint& constraint : goal.constraints) record(constraint, trials, level);
+
+    Stage& stage = chain_.stages.emplace_back(learned.final.stage);
+    if (level) {
+      stage.threshold = threshold_of(*level);
+      held_out_.pass_through(learned.final, *level);
+      tuning_.pass_through(learned.chosen, *level);
+    } else {
+      stage.enabled = false;
+      stage.gaussian.reset();
+      stage.match.reset();
+    }
+  }
+
+  TrainedChain take() { return std::move(chain_); }
+
+ private:
+  Panel panel_of(const Rows& rows) const {
+    if (course_.split.kind != SplitKind::kTime) return {course_.profiles, task_.labels, rows};
+    return {course_.profiles, task_.labels, rows, time_blocks(course_.dataset, rows)};
+  }
+
+  Level tuned_level(const Goal& goal, const Fit& fit) const {
+    return best_threshold(goal, tuning_.trials(fit), fit.loosest, course_.tightening()).level;
+  }
+
+  void record(const Constraint& constraint, std::span<const Trial> trials,
+              std::optional<Level> level) {
+    Evidence evidence;  // a stage that never fires makes no error
+    if (level) evidence = Witness(constraint, trials, course_.assurance).at(*level);
+    evidence.limit = limit_of(constraint, task_.names);
+    chain_.evidence.push_back(std::move(evidence));
+  }
+
+  const Course& course_;
+  const Task& task_;
+  Panel tuning_;
+  Panel held_out_;
+  TrainedChain chain_;
+};
+
+}  // namespace
+
+TrainedChain join_stages(const Course& course, const Task& task, std::span<const Learned> learned) {
+  ChainBuilder builder(course, task);
+  for (const std::size_t stage : builder.choose_order(learned)) {
+    builder.append(task.goals[stage], learned[stage]);
+  }
+  return builder.take();
+}
+
+}  // namespace flowsieve

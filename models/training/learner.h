@@ -1,0 +1,50 @@
+// Fits one stage. A learner knows its kernel, and nothing of limits or of the chain.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "models/chain/model.h"
+#include "models/evaluation/curve.h"
+#include "models/training/profiles.h"
+
+namespace flowsieve {
+
+struct Examples {
+  std::vector<Profile> positives;
+  std::vector<Profile> negatives;
+};
+
+struct Fit {
+  Stage stage;                // its kernel's part and bias
+  std::vector<Level> levels;  // at which each profile first fires
+  Level loosest = kNever - 1;
+};
+
+struct Lesson {
+  Examples fitting;
+  std::optional<Examples> refitting;
+  std::function<double(const Fit&)> risk;  // on flows that are not in `fitting`
+  std::uint64_t seed = 0;
+};
+
+struct Learned {
+  Fit chosen;  // the candidate with the least risk
+  Fit final;   // the same, after any refitting
+};
+
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  // May run on several threads at once.
+  virtual Learned learn(const Lesson& lesson) const = 0;
+};
+
+// The profiles must outlive these.
+std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes);
+std::unique_ptr<Learner> match_learner(const Profiles& profiles, std::span<const Pattern> patterns,
+                                       std::span<const Row> training);
+
+}  // namespace flowsieve

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "models/chain/model.h"
+
+namespace flowsieve {
+
+enum class Selection : std::uint8_t { kFull, kSmooth, kNone };
+
+inline constexpr std::array kSelections{
+    Named{Selection::kFull, "full", "Choose among log scales and scales that tell exact sizes"},
+    Named{Selection::kSmooth, "smooth", "Choose among log scales, which travel better"},
+    Named{Selection::kNone, "none", "Take the whole pool, on a log scale"},
+};
+static_assert(in_enum_order(kSelections));
+
+// A limit as the user wrote it.
+struct LimitRequest {
+  Rate rate = Rate::kFar;
+  std::string subject;  // empty for every class, CLASS, or TRUE:CALLED
+  double at_most = 0;
+};
+
+struct LargeFlowRequest {
+  std::uint64_t over_bytes = 0;
+  double fdr = 0.2;
+};
+
+struct TrainOptions {
+  std::vector<std::string> classes;   // empty for every label
+  std::vector<std::string> features;  // the pool, as names of the data set's columns
+  std::vector<LimitRequest> limits;
+  std::optional<LargeFlowRequest> large_flows;
+  Kernel kernel = Kernel::kGaussian;
+  Selection selection = Selection::kFull;
+  Rule rule = Rule::kCertified;
+  double confidence = 0.95;
+  bool drift_margin = true;
+  std::uint64_t seed = 1;
+
+  // Called often, by one thread at a time.
+  std::function<void(double share_done, std::string_view activity)> progress = [](auto...) {};
+};
+
+// The options contradict each other or the data.
+class BadRequest : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+class TooFewFlows : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+}  // namespace flowsieve

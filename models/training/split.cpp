@@ -1,0 +1,66 @@
+#include "models/training/split.h"
+
+#include <algorithm>
+#include <numeric>
+#include <random>
+
+namespace flowsieve {
+namespace {
+
+constexpr std::uint32_t kLeastBlocks = 20;
+
+std::uint64_t share_of(std::uint64_t count, double share) {
+  return static_cast<std::uint64_t>(static_cast<double>(count) * share);
+}
+
+}  // namespace
+
+Split split_rows(const Dataset& dataset, bool hold_out, std::uint64_t seed) {
+  Split split;
+  Rows rows(dataset.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  const bool timed =
+      dataset.covers(dataset.starts) &&
+      std::ranges::adjacent_find(dataset.starts, std::not_equal_to{}) != dataset.starts.end();
+  if (timed) {
+    std::ranges::stable_sort(rows, {}, [&](Row row) { return dataset.starts[row]; });
+  } else {
+    split.kind = SplitKind::kStratified;
+    std::ranges::shuffle(rows, std::mt19937_64(seed));
+  }
+
+  const auto totals = count_labels(dataset);
+  std::vector<std::uint64_t> placed(totals.size());
+  for (const Row row : rows) {
+    const std::size_t label = index_of(dataset.labels[row]);
+    const std::uint64_t training =
+        totals[label] - (hold_out ? share_of(totals[label], kHeldOutShare) : 0);
+    const std::uint64_t rank = placed[label]++;
+    if (rank >= training) {
+      split.held_out.push_back(row);
+    } else {
+      split.training.push_back(row);
+      (rank < training - share_of(training, kTuningShare) ? split.fitting : split.tuning)
+          .push_back(row);
+    }
+  }
+  return split;
+}
+
+std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows) {
+  std::vector<std::uint32_t> blocks(rows.size());
+  if (rows.empty() || !dataset.covers(dataset.starts)) return blocks;
+  const auto hour = [&](std::size_t index) {
+    return std::chrono::floor<std::chrono::hours>(dataset.starts[rows[index]]);
+  };
+  for (std::size_t index = 1; index < rows.size(); ++index) {
+    blocks[index] = blocks[index - 1] + (hour(index) != hour(index - 1));
+  }
+  if (blocks.back() + 1 >= kLeastBlocks) return blocks;
+  for (std::size_t index = 0; index < rows.size(); ++index) {
+    blocks[index] = static_cast<std::uint32_t>(index * kLeastBlocks / rows.size());
+  }
+  return blocks;
+}
+
+}  // namespace flowsieve

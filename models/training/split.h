@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/chain/certificate.h"
+#include "models/dataset/dataset.h"
+
+namespace flowsieve {
+
+inline constexpr double kHeldOutShare = 0.4;  // of all flows, when there is something to certify
+inline constexpr double kTuningShare = 0.25;  // of the rest
+
+// Each label is cut by itself, so that every part has the whole mix of classes even if they were
+// recorded one after another.
+struct Split {
+  SplitKind kind = SplitKind::kTime;
+  Rows fitting;   // the earliest: candidates are fitted on these
+  Rows tuning;    // the next: they choose among candidates
+  Rows training;  // both: the winners are fitted again on these
+  Rows held_out;  // the latest: they have no part in any of that
+};
+
+Split split_rows(const Dataset& dataset, bool hold_out, std::uint64_t seed);
+
+// Numbers the stretches of time between which errors may vary, for rows in order of time: hours
+// where there are enough of them. Rows without times are all in block 0.
+std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows);
+
+}  // namespace flowsieve
