@@ -24,6 +24,15 @@ std::optional<Protocol> parse_protocol(std::string_view cell) {
 
 }  // namespace
 
+std::string_view read_label(const CsvReader& csv, CsvReader::Cells cells, std::size_t column) {
+  const std::string_view label = text_of_csv_cell(trimmed(cells[column]));
+  if (!is_utf8(label)) csv.fail(column, "UTF-8; save the table as CSV in UTF-8");
+  if (std::ranges::any_of(label, [](unsigned char byte) { return byte < ' '; })) {
+    csv.fail(column, "a name on one line, without control characters");
+  }
+  return label;
+}
+
 TableNeeds needs_of(const Model& model) {
   const auto gated = [](const Stage& stage) { return stage.enabled && stage.protocol; };
   return {.window_kind = model.window.kind,
@@ -86,13 +95,7 @@ void FlowTableReader::read_row(CsvReader::Cells cells) const {
   FlowRow row{.observation = read_observation(cells),
               .has_protocol = protocol_.has_value(),
               .cells = cells};
-  if (label_) {
-    row.label = text_of_csv_cell(trimmed(cells[*label_]));
-    if (!is_utf8(row.label)) csv_.fail(*label_, "UTF-8; save the table as CSV in UTF-8");
-    if (std::ranges::any_of(row.label, [](unsigned char byte) { return byte < ' '; })) {
-      csv_.fail(*label_, "a name on one line, without control characters");
-    }
-  }
+  if (label_) row.label = read_label(csv_, cells, *label_);
   if (start_ && (needs_.start || !is_absent(cells[*start_]))) {
     row.start = parse_time(cells[*start_]);
     if (!row.start) csv_.fail(*start_, "Unix seconds, or ISO 8601 such as 2024-06-20T07:09:24Z");

@@ -24,6 +24,9 @@ struct TableNeeds {
   bool start = false;
 };
 
+// Empty for an unlabelled row.
+std::string_view read_label(const CsvReader& csv, CsvReader::Cells cells, std::size_t column);
+
 // What running the model takes.
 TableNeeds needs_of(const Model& model);
 

@@ -133,5 +133,32 @@ TEST(Extract, LabelsByFolderAndKeepsAFormulaAsText) {
               ElementsAre("'=1+1", "web"));
 }
 
+Finished extract_with_labels(const std::string& labels) {
+  const TempDir folder;
+  const Frames frames =
+      merge({web_request().frames(), Conversation::udp().wait(Duration{1}).client(5).frames()});
+  return run_flowsieve({"extract", "-", "--label", folder.write("labels.csv", labels)},
+                       pcap(frames));
+}
+
+TEST(Extract, LabelsByCommunityIdAndCountsWhatIsLeft) {
+  const Finished extract = extract_with_labels(
+      "\xef\xbb\xbfLabel;Community_ID\r\nweb;1:LQU9qZlK+B5F3KDmev6m5PMibrg=\r\n");
+  EXPECT_THAT(column_of(extract, "label"), ElementsAre("web", ""));
+  EXPECT_THAT(extract.err, HasSubstr("no label for 1 of 2 flows"));
+}
+
+TEST(Extract, RefusesLabelsThatItCannotUse) {
+  const std::string id = "1:LQU9qZlK+B5F3KDmev6m5PMibrg=";
+  expect_one_complaint(extract_with_labels("community_id,class\n" + id + ",web\n"), 1,
+                       "no column `label`");
+  expect_one_complaint(extract_with_labels("community_id,label\n10.0.0.1,web\n"), 1,
+                       "a Community ID");
+  expect_one_complaint(extract_with_labels("community_id,label\n" + id + ",web\n" + id + ",mail\n"),
+                       1, "keep one");
+  expect_one_complaint(run_flowsieve({"extract", "-", "--label", "dip"}, pcap({})), 1,
+                       "dpi, folder or a file");
+}
+
 }  // namespace
 }  // namespace flowsieve::test
