@@ -135,8 +135,9 @@ TEST(Extract, LabelsByFolderAndKeepsAFormulaAsText) {
 
 Finished extract_with_labels(const std::string& labels) {
   const TempDir folder;
-  const Frames frames =
-      merge({web_request().frames(), Conversation::udp().wait(Duration{1}).client(5).frames()});
+  const Frames frames = merge(
+      {Conversation::tcp().from("128.232.110.120", 34855).to("66.35.250.204", 80).syn().frames(),
+       Conversation::udp().wait(Duration{1}).client(5).frames()});
   return run_flowsieve({"extract", "-", "--label", folder.write("labels.csv", labels)},
                        pcap(frames));
 }
