@@ -31,6 +31,8 @@ struct Traffic {
 struct Endpoint {
   Address address;
   std::uint16_t port;
+
+  friend bool operator==(const Endpoint&, const Endpoint&) = default;
 };
 
 // An entry of the flow table: two cache lines, and plain data that an event can copy.

@@ -70,6 +70,7 @@ struct Packet {
   std::uint32_t payload_size;  // from the length fields, not from what was captured
   std::uint32_t seq;           // TCP
   std::uint32_t ack;           // TCP
+  std::uint32_t datagram;      // not 0 in a fragment, and the same in all those of one datagram
   std::uint16_t ip_id;         // IPv4
   std::uint16_t checksum;      // UDP
   std::uint16_t outer_ip_offset;

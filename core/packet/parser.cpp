@@ -64,6 +64,8 @@ class Walk {
       : cursor_(frame.bytes),
         end_(std::max<std::size_t>(frame.wire_length, frame.bytes.size())),
         packet_(packet) {
+    packet_.datagram = 0;
+    packet_.outer_ip_offset = packet_.ip_offset = 0;
     packet_.vlan = 0;
     packet_.tunnel = Tunnel::kNone;
     packet_.visible_to_rss = true;
@@ -116,7 +118,10 @@ class Walk {
     if (header->version_and_length >> 4 != 4 || header->header_length() < sizeof *header) {
       return stop(Skip::kMalformed);
     }
-    if (header->later_fragment()) return stop(Skip::kLaterFragment);
+    if (header->later_fragment() || header->more_fragments()) [[unlikely]] {
+      name_datagram(header->id.value() ^ boost::endian::load_big_u32(header->source.data()));
+      if (header->later_fragment()) return stop(Skip::kLaterFragment);
+    }
     enter_ip(header->total_length.value());
     if (header->more_fragments()) mark_fragment();
     packet_.ip_id = header->id.value();
@@ -153,6 +158,7 @@ class Walk {
     if (kind == kAuthentication) length = (header->length + std::size_t{2}) * 4;
     if (kind == kFragment) {
       length = sizeof *header;
+      name_datagram(header->rest.value());
       if (header->more_fragments()) mark_fragment();
       if (header->later_fragment()) stop(Skip::kLaterFragment);
     }
@@ -166,6 +172,11 @@ class Walk {
     if (packet_.tunnel == Tunnel::kNone) packet_.outer_ip_offset = packet_.ip_offset;
     packet_.fragmented = false;
     if (length != 0) end_ = cursor_.offset() + length;
+  }
+
+  // The outermost one counts, since its later fragments show no other.
+  void name_datagram(std::uint32_t identification) {
+    if (packet_.datagram == 0) packet_.datagram = identification | 1U << 31;
   }
 
   void mark_fragment() {

@@ -53,26 +53,32 @@ void Pipeline::use(const Classifier* classifier, ModelId model) {
 }
 
 std::span<const Outcome> Pipeline::process(std::span<const Frame> frames) {
+  const std::span outcomes(outcomes_.data(), frames.size());
+  for (std::size_t i = 0; i < frames.size(); ++i)
+    outcomes[i].skip = parse(frames[i], outcomes[i].packet);
+  process_parsed(frames, outcomes);
+  return outcomes;
+}
+
+void Pipeline::process_parsed(std::span<const Frame> frames, std::span<Outcome> outcomes) {
   if (options_.grow) make_room_for_burst();
   const std::size_t count = frames.size();
   std::array<std::uint64_t, kMaxBurst> hashes;
 
   // Each stage asks for the memory that the next will need.
-  for (std::size_t i = 0; i < count; ++i) outcomes_[i].skip = parse(frames[i], outcomes_[i].packet);
   for (std::size_t i = 0; i < count; ++i) {
-    hashes[i] = table_.hash(outcomes_[i].packet.key);
+    hashes[i] = table_.hash(outcomes[i].packet.key);
     table_.prefetch_bucket(hashes[i]);
   }
-  for (std::size_t i = 0; i < count; ++i) outcomes_[i].slot = table_.prefetch_entry(hashes[i]);
-  for (std::size_t i = 0; i < count; ++i) prefetch_opening(outcomes_[i].slot);
+  for (std::size_t i = 0; i < count; ++i) outcomes[i].slot = table_.prefetch_entry(hashes[i]);
+  for (std::size_t i = 0; i < count; ++i) prefetch_opening(outcomes[i].slot);
   for (std::size_t i = 0; i < count; ++i) {
-    Outcome& outcome = outcomes_[i];
+    Outcome& outcome = outcomes[i];
     if (!outcome.skip) track(frames[i], hashes[i], outcome);
     if (outcome.skip) ++counters_.skipped[index_of(*outcome.skip)];
     counters_.bytes += frames[i].wire_length;
   }
   counters_.packets += count;
-  return {outcomes_.data(), count};
 }
 
 // Without a branch, which would often be mispredicted: a judged flow fetches opening 0.

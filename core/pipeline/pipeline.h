@@ -26,6 +26,8 @@ struct Timeouts {
   Duration tcp_opening = std::chrono::seconds{60};
   Duration tcp_established = std::chrono::seconds{300};
   Duration tcp_closed = std::chrono::seconds{60};
+
+  friend bool operator==(const Timeouts&, const Timeouts&) = default;
 };
 
 struct PipelineOptions {
@@ -76,6 +78,9 @@ class Pipeline {
   // Takes at most kMaxBurst frames whose clocks never step back. The outcomes are in the frames'
   // order, and valid until the next call.
   std::span<const Outcome> process(std::span<const Frame> frames);
+
+  // The same, for a caller that has set each outcome's `packet` and `skip` with `parse`.
+  void process_parsed(std::span<const Frame> frames, std::span<Outcome> outcomes);
 
   // Looks at up to `budget` entries for timeouts and deadlines. `now` must not be ahead of any
   // later frame's clock. Returns whether more work is due.

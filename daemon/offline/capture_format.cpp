@@ -19,7 +19,23 @@ enum BlockType : std::uint32_t {  // NOLINT(performance-enum-size): as in the fi
   kSectionBlock = 0x0a0d0d0a,
 };
 
-// The numbers are those of tcpdump.org's list of link-layer header types.
+ByteOrder order_of_pcap(ByteSpan start) { return {.big = start[0] == 0xa1}; }
+
+void require_length(ByteSpan body, std::size_t length) {
+  if (body.size() < length) throw Damage("a block is shorter than its contents");
+}
+
+std::uint64_t ticks_per_second_of(std::uint8_t resolution) {
+  const bool binary = resolution & 0x80;
+  const int exponent = resolution & 0x7f;
+  if (exponent > (binary ? 63 : 19)) throw Damage("an interface has an impossible time resolution");
+  std::uint64_t ticks = 1;
+  for (int i = 0; i < exponent; ++i) ticks *= binary ? 2 : 10;
+  return ticks;
+}
+
+}  // namespace
+
 std::optional<Link> link_of(std::uint32_t link_type) {
   switch (link_type) {
     case 1: return Link::kEthernet;
@@ -39,23 +55,6 @@ std::optional<Link> link_of(std::uint32_t link_type) {
     default: return std::nullopt;
   }
 }
-
-ByteOrder order_of_pcap(ByteSpan start) { return {.big = start[0] == 0xa1}; }
-
-void require_length(ByteSpan body, std::size_t length) {
-  if (body.size() < length) throw Damage("a block is shorter than its contents");
-}
-
-std::uint64_t ticks_per_second_of(std::uint8_t resolution) {
-  const bool binary = resolution & 0x80;
-  const int exponent = resolution & 0x7f;
-  if (exponent > (binary ? 63 : 19)) throw Damage("an interface has an impossible time resolution");
-  std::uint64_t ticks = 1;
-  for (int i = 0; i < exponent; ++i) ticks *= binary ? 2 : 10;
-  return ticks;
-}
-
-}  // namespace
 
 bool Pcap::recognises(ByteSpan start) {
   if (start.size() < 4) return false;

@@ -22,6 +22,9 @@ using ByteSpan = std::span<const std::uint8_t>;
 inline constexpr std::size_t kMaxFrameLength = std::size_t{1} << 20;
 inline constexpr std::size_t kMaxBlockLength = std::size_t{16} << 20;
 
+// The numbers are those of tcpdump.org's list of link-layer header types.
+std::optional<Link> link_of(std::uint32_t link_type);
+
 struct Damage : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
