@@ -13,4 +13,7 @@ flowsieve_library(flowsieve_events
   PRIVATE PkgConfig::nettle nlohmann_json::nlohmann_json)
 
 add_subdirectory(offline)
+add_subdirectory(config)
+add_subdirectory(dataplane)
+add_subdirectory(control)
 add_subdirectory(cli)

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include "daemon/cli/classify.h"
+#include "daemon/cli/ctl_commands.h"
 #include "daemon/cli/errors.h"
 #include "daemon/cli/extract.h"
 #include "daemon/cli/model_commands.h"
@@ -54,6 +55,7 @@ ExitStatus run(int argc, char** argv) {
   add_classify(app);
   add_extract(app);
   add_model_commands(app);
+  add_ctl_commands(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

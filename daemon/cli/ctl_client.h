@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <nlohmann/json_fwd.hpp>
+
+#include "daemon/posix.h"
+
+namespace flowsieve {
+
+using RpcValue = nlohmann::ordered_json;
+
+// A connection to the control socket. Failures throw a message that says what to try.
+class ControlClient {
+ public:
+  explicit ControlClient(std::string path);
+
+  // Returns the result, or throws the daemon's error.
+  RpcValue call(std::string_view method, const RpcValue& parameters);
+  RpcValue call(std::string_view method);
+
+  // After `subscribe`. Waits for as long as it takes, and gives nothing once the daemon has
+  // stopped.
+  std::optional<RpcValue> next_event();
+
+  // Whether `next_event` can return without waiting.
+  bool has_line() const { return input_.find('\n', consumed_) != std::string::npos; }
+
+ private:
+  std::optional<std::string_view> read_line(int patience_in_milliseconds);
+
+  std::string path_;
+  Descriptor socket_;
+  std::string input_;
+  std::size_t consumed_ = 0;
+};
+
+}  // namespace flowsieve

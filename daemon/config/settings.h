@@ -1,0 +1,58 @@
+// The daemon's configuration. docs/configuration.md describes each key.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/flow/flow.h"
+#include "core/policy/policy.h"
+#include "daemon/dataplane/options.h"
+
+namespace flowsieve {
+
+struct PolicySettings {
+  Mode mode = Mode::kObserve;
+  std::map<std::string, Treatment> classes;
+  Exemptions exemptions;
+  bool trust_shipped_model = false;
+
+  friend bool operator==(const PolicySettings&, const PolicySettings&) = default;
+};
+
+// Where the daemon listens and writes. An empty one is not used.
+struct Outlets {
+  std::string log;
+  std::string socket;
+  std::optional<Endpoint> metrics;
+
+  friend bool operator==(const Outlets&, const Outlets&) = default;
+};
+
+struct Settings {
+  std::string file;   // that they came from, if any
+  std::string model;  // empty for the shipped one
+  PolicySettings policy;
+  DataplaneOptions dataplane;
+  Outlets outlets;
+};
+
+// The command line, whose values override the file's.
+struct Flags {
+  std::string config;
+  std::vector<std::string> tap;
+  std::optional<std::string> bridge;
+  std::vector<std::string> read;
+  std::optional<std::string> model;
+  std::optional<unsigned> workers;
+  std::optional<std::string> log;
+  std::optional<std::string> socket;
+  std::optional<std::string> metrics;
+};
+
+// Throws one line that names the file, the key, and what was expected there.
+Settings read_settings(const Flags& flags);
+
+}  // namespace flowsieve

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/config/settings.h"
+#include "models/chain/class_names.h"
+
+namespace flowsieve {
+
+// A model and a policy that were checked against each other, and are ready for the workers.
+struct Deployment {
+  Settings settings;
+  std::string model_id;
+  std::vector<std::string> classes;  // of the model
+  std::shared_ptr<const Classifier> classifier;
+  Policy policy;
+  std::vector<std::string> warnings;
+
+  std::string model_source() const { return settings.model.empty() ? "shipped" : settings.model; }
+};
+
+// Reads the model that `settings` name. If it throws, `names` are as they were.
+Deployment prepare_deployment(Settings settings, ClassNames& names);
+
+}  // namespace flowsieve

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "daemon/control/governor.h"
+#include "daemon/control/rpc.h"
+#include "daemon/dataplane/dataplane.h"
+#include "daemon/telemetry/status.h"
+
+namespace flowsieve {
+
+// What the control socket can ask of the running daemon.
+class Controls {
+ public:
+  virtual ~Controls() = default;
+
+  virtual Governor& governor() = 0;
+  virtual Dataplane& dataplane() = 0;
+  virtual Status status() = 0;
+
+  // As Governor's, and the service manager hears of it.
+  virtual std::vector<std::string> reload(const std::optional<std::string>& model) = 0;
+};
+
+Methods control_methods(Controls& controls);
+
+}  // namespace flowsieve

@@ -1,0 +1,213 @@
+#include "daemon/control/service.h"
+
+#include <csignal>
+#include <numeric>
+#include <utility>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <fmt/format.h>
+#include <systemd/sd-daemon.h>
+
+#include "daemon/control/control_server.h"
+#include "daemon/control/methods.h"
+#include "daemon/telemetry/flow_text.h"
+#include "daemon/telemetry/journal.h"
+#include "daemon/telemetry/metrics_server.h"
+
+namespace flowsieve {
+namespace {
+
+constexpr std::array kHandledSignals{SIGTERM, SIGINT, SIGHUP, SIGUSR1};
+
+// How long subscribers get to read the last events.
+constexpr std::chrono::seconds kFarewell{1};
+
+void mask_signals(int how) {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : kHandledSignals) sigaddset(&signals, number);
+  pthread_sigmask(how, &signals, nullptr);
+}
+
+// Tells the service manager of a reload, and of its end however that comes.
+struct ReloadNotice {
+  ReloadNotice() {
+    const auto now = std::chrono::floor<Duration>(std::chrono::steady_clock::now());
+    sd_notify(
+        0, fmt::format("RELOADING=1\nMONOTONIC_USEC={}", now.time_since_epoch().count()).c_str());
+  }
+  ~ReloadNotice() { sd_notify(0, "READY=1"); }
+};
+
+class Service final : public Controls {
+ public:
+  // What is cheap to open comes first, so that a mistake there leaves the ports untouched.
+  explicit Service(Governor& governor) : governor_(governor) {
+    const Outlets& outlets = settings().outlets;
+    if (!outlets.socket.empty()) {
+      control_.emplace(io_, outlets.socket,
+                       [this](std::string_view line) { return answer_request(line, methods_); });
+    }
+    if (outlets.metrics)
+      metrics_.emplace(io_, *outlets.metrics, [this] { return metrics_text(status()); });
+    if (!outlets.log.empty()) log_.emplace(outlets.log, replaying());
+    dataplane_.emplace(settings().dataplane);
+    governor_.govern([this](Plan plan) { dataplane_->install(std::move(plan)); });
+  }
+
+  // Workers that stop wait for the publisher, so they must go first.
+  ~Service() override { dataplane_->stop(); }
+
+  void run() {
+    start();
+    io_.run();
+    stop();
+  }
+
+  Governor& governor() override { return governor_; }
+  Dataplane& dataplane() override { return *dataplane_; }
+  Status status() override;
+
+  std::vector<std::string> reload(const std::optional<std::string>& model) override {
+    const ReloadNotice notice;
+    if (!model) reopen_log();
+    return governor_.reload(model);
+  }
+
+ private:
+  const Settings& settings() const { return governor_.active().settings; }
+  bool replaying() const { return settings().dataplane.attachment == Attachment::kRead; }
+
+  void start();
+  void stop();
+  void announce();
+  void await_signal();
+  void feed_watchdog(std::chrono::microseconds period);
+  void reopen_log();
+
+  Governor& governor_;
+  const std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
+  const Methods methods_ = control_methods(*this);
+  boost::asio::io_context io_;
+  boost::asio::signal_set signals_{io_};
+  boost::asio::steady_timer watchdog_{io_};
+  std::optional<ControlServer> control_;
+  std::optional<MetricsServer> metrics_;
+  std::optional<EventLog> log_;
+  std::optional<Dataplane> dataplane_;
+  std::optional<Publisher> publisher_;
+};
+
+void Service::start() {
+  for (const int number : kHandledSignals) signals_.add(number);
+  await_signal();
+  mask_signals(SIG_BLOCK);  // in the threads that start here, whose reads they would interrupt
+  publisher_.emplace(*dataplane_, governor_.catalog(), log_ ? &*log_ : nullptr,
+                     control_ ? &*control_ : nullptr);
+  dataplane_->start([this] { io_.stop(); });
+  mask_signals(SIG_UNBLOCK);
+  if (std::uint64_t limit = 0; sd_watchdog_enabled(0, &limit) > 0) {
+    feed_watchdog(std::chrono::microseconds(limit / 4));
+  }
+  announce();
+  sd_notify(0, "READY=1");
+}
+
+void Service::announce() {
+  const DataplaneOptions& options = settings().dataplane;
+  std::string line = fmt::format("ready: {} {}, {} worker{}, model {} ({}), mode {}",
+                                 kAttachments[index_of(options.attachment)].name,
+                                 fmt::join(options.inputs, " and "), options.workers,
+                                 options.workers == 1 ? "" : "s", governor_.active().model_id,
+                                 governor_.active().model_source(), name_of(governor_.mode()));
+  if (control_) line += ", socket " + settings().outlets.socket;
+  if (metrics_) line += fmt::format(", metrics http://{}/metrics", to_string(metrics_->endpoint()));
+  log_notice(line);
+}
+
+void Service::stop() {
+  sd_notify(0, "STOPPING=1");
+  watchdog_.cancel();
+  dataplane_->stop();
+  publisher_->finish();
+  const auto deadline = std::chrono::steady_clock::now() + kFarewell;
+  io_.restart();
+  while (control_ && control_->sending() && io_.run_one_until(deadline) > 0) continue;
+
+  const WorkerReport total = dataplane_->snapshot().total();
+  const auto& dropped = total.counters.dropped;
+  log_notice(fmt::format("stopped: {} packets, {} dropped, {} flows", total.counters.received,
+                         std::reduce(dropped.begin(), dropped.end()), total.pipeline.flows_begun));
+  dataplane_->throw_failures();
+  if (replaying() && log_ && !log_->last_failure().empty())
+    throw std::runtime_error(log_->last_failure());
+}
+
+void Service::await_signal() {
+  signals_.async_wait([this](boost::system::error_code error, int number) {
+    if (error) return;
+    if (number == SIGTERM || number == SIGINT) return io_.stop();
+    await_signal();
+    if (number == SIGUSR1) return reopen_log();
+    try {
+      reload(std::nullopt);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): logged, and nobody to answer
+    }
+  });
+}
+
+// A worker that is stuck keeps this from returning, and the service manager then restarts the
+// daemon.
+void Service::feed_watchdog(std::chrono::microseconds period) {
+  dataplane_->await_progress();
+  sd_notify(0, "WATCHDOG=1");
+  watchdog_.expires_after(period);
+  watchdog_.async_wait([this, period](boost::system::error_code error) {
+    if (!error) feed_watchdog(period);
+  });
+}
+
+void Service::reopen_log() {
+  try {
+    if (log_) log_->reopen();
+  } catch (const std::system_error& failure) {
+    log_warning(fmt::format("{}; events go on to the file that was open", failure.what()));
+  }
+}
+
+Status Service::status() {
+  const Deployment& active = governor_.active();
+  Status status{.started = started_,
+                .attachment = settings().dataplane.attachment,
+                .mode = governor_.mode(),
+                .model = {active.model_id, active.model_source()},
+                .snapshot = dataplane_->snapshot(),
+                .reloads = governor_.reloads(),
+                .failed_reloads = governor_.failed_reloads(),
+                .last_reload_succeeded = governor_.last_reload_succeeded(),
+                .subscribers = control_ ? control_->subscribers() : 0,
+                .events_lost_by_subscribers = control_ ? control_->events_lost() : 0,
+                .events_lost_by_log = publisher_->lost_by_log()};
+  if (const auto& previous = governor_.previous()) {
+    status.previous_model = {previous->model_id, previous->model_source()};
+  }
+  const auto names = governor_.catalog().names();
+  const std::vector<Treatment>& treatments = active.policy.treatments;
+  for (std::size_t id = 0; id < names->classes.size(); ++id) {
+    status.classes.push_back(
+        {names->classes[id], id < treatments.size() ? treatments[id] : Treatment{}});
+  }
+  return status;
+}
+
+}  // namespace
+
+void run_service(Governor& governor) {
+  // A reader that leaves, a file that grows too large or an early reload must not end the process.
+  for (const int number : {SIGPIPE, SIGXFSZ, SIGHUP, SIGUSR1}) std::signal(number, SIG_IGN);
+  Service(governor).run();
+}
+
+}  // namespace flowsieve

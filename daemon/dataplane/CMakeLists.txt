@@ -1,0 +1,20 @@
+pkg_check_modules(dpdk REQUIRED libdpdk)
+pkg_check_modules(kernel_ports REQUIRED IMPORTED_TARGET GLOBAL libbpf libxdp libnl-route-3.0 libpcap)
+
+# DPDK's rings on C11 atomics cost nothing on x86, and ThreadSanitizer can follow them.
+add_library(flowsieve_dpdk INTERFACE)
+target_include_directories(flowsieve_dpdk SYSTEM INTERFACE ${dpdk_INCLUDE_DIRS})
+list(FILTER dpdk_CFLAGS_OTHER INCLUDE REGEX "^-m")
+target_compile_options(flowsieve_dpdk INTERFACE ${dpdk_CFLAGS_OTHER} "SHELL:-include rte_config.h"
+                       $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+target_compile_definitions(flowsieve_dpdk INTERFACE RTE_USE_C11_MEM_MODEL)
+target_link_libraries(flowsieve_dpdk INTERFACE ${dpdk_LINK_LIBRARIES})
+
+flowsieve_library(flowsieve_dataplane
+  SOURCES buffers.cpp checksums.cpp dataplane.cpp doorbell.cpp dpdk_port.cpp eal.cpp feeder.cpp
+          interface.cpp kernel_bridge.cpp kernel_path.cpp kernel_tap.cpp limiter.cpp privileges.cpp
+          recorder.cpp reports.cpp steering.cpp worker.cpp xdp_socket.cpp
+  PUBLIC flowsieve_core
+  PRIVATE flowsieve_dpdk flowsieve_files PkgConfig::kernel_ports Threads::Threads)
+# libpcap and the kernel each define a struct bpf_insn.
+set_source_files_properties(kernel_tap.cpp interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

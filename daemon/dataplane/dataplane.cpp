@@ -1,0 +1,225 @@
+#include "daemon/dataplane/dataplane.h"
+
+#include <algorithm>
+#include <optional>
+#include <stdexcept>
+#include <thread>
+
+#include <fmt/core.h>
+
+#include "daemon/dataplane/eal.h"
+#include "daemon/dataplane/feeder.h"
+#include "daemon/dataplane/privileges.h"
+#include "daemon/dataplane/worker.h"
+
+namespace flowsieve {
+namespace {
+
+// Entries that a worker looks through in one turn, which then takes a few microseconds longer.
+constexpr FlowSlot kListingStep = 256;
+
+// A port that never runs dry is left after this many turns.
+constexpr int kDrainingTurns = 512;
+
+Ports open_ports(const DataplaneOptions& options) {
+  const auto in_kernel = [](const std::string& name) {
+    return kind_of_port(name) == PortKind::kInterface;
+  };
+  Ports ports;
+  if (options.attachment == Attachment::kRead) return ports;
+  if (options.attachment == Attachment::kBridge && std::ranges::any_of(options.inputs, in_kernel)) {
+    if (std::ranges::all_of(options.inputs, in_kernel)) return open_kernel_bridge(options);
+    throw std::runtime_error(
+        "cannot bridge an interface with a DPDK device: give two of a kind, or name the interface "
+        "as a device, such as net_af_packet0,iface=NAME");
+  }
+  for (const std::string& name : options.inputs) {
+    ports.push_back(in_kernel(name) ? open_kernel_tap(name, options)
+                                    : open_dpdk_port(name, options));
+    if (options.steering == Steer::kDevice &&
+        ports.back()->traits().receive_queues != options.workers) {
+      throw std::runtime_error(fmt::format(
+          "{} does not have one queue for each of {} workers: leave dataplane.steering \"checked\"",
+          name, options.workers));
+    }
+  }
+  return ports;
+}
+
+// A thread starts on its maker's CPUs, and memory comes from the node that first touches it.
+class OnCpu {
+ public:
+  OnCpu(const std::vector<unsigned>& cpus, unsigned worker) {
+    sched_getaffinity(0, sizeof before_, &before_);
+    if (cpus.empty()) return;
+    cpu_set_t one{};
+    CPU_SET(cpus[worker], &one);
+    checked(sched_setaffinity(0, sizeof one, &one),
+            fmt::format("dataplane.cpus: cannot run on CPU {}", cpus[worker]));
+  }
+  ~OnCpu() { sched_setaffinity(0, sizeof before_, &before_); }
+  OnCpu(const OnCpu&) = delete;
+  OnCpu& operator=(const OnCpu&) = delete;
+
+ private:
+  cpu_set_t before_{};
+};
+
+struct Installed {
+  Plan plan;
+  Limiters limiters;
+};
+
+}  // namespace
+
+struct Dataplane::Parts {
+  explicit Parts(DataplaneOptions chosen) : options(std::move(chosen)) {}
+
+  void ask(Worker& worker, const Mailbox::Job& job) const {
+    worker.mailbox().post(job);
+    await(worker);
+  }
+
+  // Before its start and after its end, a worker has no thread to answer for it.
+  void await(Worker& worker) const {
+    while (threads.empty() && worker.mailbox().answer()) continue;
+    worker.mailbox().await();
+  }
+
+  // `job` takes a worker's index.
+  template <typename Job>
+  void ask_all(Job job) const {
+    std::vector<Mailbox::Job> jobs;
+    jobs.reserve(workers.size());
+    for (std::size_t i = 0; i < workers.size(); ++i)
+      jobs.emplace_back([=]() mutable { return job(i); });
+    for (std::size_t i = 0; i < workers.size(); ++i) workers[i]->mailbox().post(jobs[i]);
+    for (const auto& worker : workers) await(*worker);
+  }
+
+  const DataplaneOptions options;
+  Eal eal{options};
+  Ports ports = open_ports(options);
+  std::unique_ptr<const Installed> installed = std::make_unique<Installed>();
+  Workers workers;
+  std::optional<Feeder> feeder;
+  std::vector<std::jthread> threads;
+  std::size_t next_to_publish = 0;
+};
+
+Dataplane::Dataplane(const DataplaneOptions& options) : parts_(std::make_unique<Parts>(options)) {
+  Parts& parts = *parts_;
+  for (unsigned index = 0; index < options.workers; ++index) {
+    const OnCpu place(options.cpus, index);
+    parts.workers.push_back(
+        std::make_unique<Worker>(index, parts.options, parts.ports, parts.workers));
+  }
+  // Captures are opened as they are reached, with whatever right their reader has to them.
+  if (options.attachment == Attachment::kRead) {
+    parts.feeder.emplace(options, parts.workers);
+  } else {
+    drop_capabilities();
+  }
+}
+
+Dataplane::~Dataplane() { stop(); }
+
+void Dataplane::install(Plan plan) {
+  Limiters limiters(plan.policy, parts_->options.workers, parts_->installed->limiters);
+  auto next = std::make_unique<const Installed>(Installed{std::move(plan), std::move(limiters)});
+  parts_->ask_all([&](std::size_t i) {
+    parts_->workers[i]->use(next->plan, next->limiters);
+    return true;
+  });
+  parts_->installed = std::move(next);
+}
+
+void Dataplane::start(std::function<void()> on_end_of_input) {
+  for (unsigned index = 0; index < parts_->workers.size(); ++index) {
+    const OnCpu place(parts_->options.cpus, index);
+    parts_->threads.emplace_back([index, &worker = *parts_->workers[index]] {
+      const DpdkThread registration(fmt::format("worker-{}", index));
+      worker.run();
+    });
+  }
+  await_progress();
+  if (parts_->feeder) parts_->feeder->start(std::move(on_end_of_input));
+}
+
+// A packet may go from a port to its flow's worker, and from there to the one that sends it. Each
+// job ignores the turn in which it arrives, since that may have begun before the last step ended.
+void Dataplane::stop() {
+  if (parts_->threads.empty()) return;
+  const Workers& workers = parts_->workers;
+  if (parts_->feeder) parts_->feeder->stop();
+  for (const auto& port : parts_->ports) port->hand_back();
+  parts_->ask_all([&, turns = 0](std::size_t i) mutable {
+    const bool done = turns++ > 0 && (workers[i]->ports_drained() || turns > kDrainingTurns);
+    if (done) workers[i]->stop_receiving();
+    return done;
+  });
+  for (int hop = 0; hop < 2; ++hop) {
+    parts_->ask_all([&, turns = 0](std::size_t i) mutable {
+      return turns++ > 0 && workers[i]->rings_drained();
+    });
+  }
+  parts_->ask_all([&](std::size_t i) {
+    workers[i]->finish();
+    return true;
+  });
+  parts_->threads.clear();
+}
+
+void Dataplane::throw_failures() const {
+  if (parts_->feeder) parts_->feeder->throw_failures();
+}
+
+void Dataplane::await_progress() {
+  parts_->ask_all([](std::size_t /*worker*/) { return true; });
+}
+
+Snapshot Dataplane::snapshot() {
+  Snapshot snapshot;
+  snapshot.workers.resize(parts_->workers.size());
+  parts_->ask_all([&](std::size_t i) {
+    parts_->workers[i]->report(snapshot.workers[i]);
+    return true;
+  });
+  for (const auto& port : parts_->ports) snapshot.ports.push_back(port->report());
+  return snapshot;
+}
+
+FlowPage Dataplane::find_flows(const FlowQuery& query) {
+  FlowPage page;
+  page.flows.reserve(query.limit);
+  auto slot = static_cast<FlowSlot>(query.cursor);
+  for (FlowCursor index = query.cursor >> 32; index < parts_->workers.size(); ++index, slot = 0) {
+    Worker& worker = *parts_->workers[index];
+    parts_->ask(worker, [&] {
+      const FlowTable& table = worker.flows();
+      for (FlowSlot seen = 0; seen < kListingStep && slot < table.slot_end(); ++seen, ++slot) {
+        if (!table[slot].live || !query.matches(table[slot])) continue;
+        if (page.flows.size() == query.limit) {
+          page.next = index << 32 | slot;
+          return true;
+        }
+        page.flows.push_back(table[slot]);
+      }
+      return slot >= table.slot_end();
+    });
+    if (page.next) break;
+  }
+  return page;
+}
+
+std::size_t Dataplane::take_events(std::span<FlowEvent> events) {
+  const Workers& workers = parts_->workers;
+  std::size_t count = 0;
+  for (std::size_t i = 0; i < workers.size() && count < events.size(); ++i) {
+    count +=
+        workers[parts_->next_to_publish++ % workers.size()]->take_events(events.subspan(count));
+  }
+  return count;
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,51 @@
+// The ports and the workers, as the rest of the daemon sees them. No DPDK type comes past here.
+//
+// All of it is for the control thread, except `take_events`. A call that asks the workers waits for
+// their next turn, so it never returns while one of them is stuck.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "daemon/dataplane/flow_query.h"
+#include "daemon/dataplane/options.h"
+#include "daemon/dataplane/plan.h"
+#include "daemon/dataplane/reports.h"
+
+namespace flowsieve {
+
+class Dataplane {
+ public:
+  // Starts DPDK, which a process can do once, and opens the ports. Then it gives up the process's
+  // capabilities, so it must come before any other thread.
+  explicit Dataplane(const DataplaneOptions& options);
+  ~Dataplane();
+
+  // Once it returns, no worker refers to the plan before.
+  void install(Plan plan);
+
+  // Needs a plan. `on_end_of_input` is called by another thread, when the captures are read.
+  void start(std::function<void()> on_end_of_input);
+
+  // Forwards what has been received, and ends every flow. Events must be taken meanwhile.
+  void stop();
+
+  // After `stop`. Throws what kept a capture from being read to its end.
+  void throw_failures() const;
+
+  // Returns once every worker has taken a turn.
+  void await_progress();
+
+  Snapshot snapshot();
+  FlowPage find_flows(const FlowQuery& query);
+
+  // For one thread. Fills the first of `events`, and says how many.
+  std::size_t take_events(std::span<FlowEvent> events);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace flowsieve

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "daemon/dataplane/options.h"
+
+namespace flowsieve {
+
+enum class PortKind : std::uint8_t { kInterface, kPci, kVirtual };
+
+PortKind kind_of_port(const std::string& name);
+
+// A DPDK device's name, without the arguments that may follow it.
+inline std::string device_of(const std::string& port) { return port.substr(0, port.find(',')); }
+
+// DPDK's environment, which starts once in a process. It shares no file with other processes, and
+// takes huge pages only for PCI devices.
+class Eal {
+ public:
+  explicit Eal(const DataplaneOptions& options);
+  ~Eal();
+  Eal(const Eal&) = delete;
+  Eal& operator=(const Eal&) = delete;
+
+  // Runs `job` on the one thread that DPDK starts for itself, and waits for it.
+  static void run_on_own_thread(void (*job)());
+};
+
+// Gives the calling thread a name, and its own cache in every pool of buffers.
+class DpdkThread {
+ public:
+  explicit DpdkThread(const std::string& name);
+  ~DpdkThread();
+  DpdkThread(const DpdkThread&) = delete;
+  DpdkThread& operator=(const DpdkThread&) = delete;
+};
+
+}  // namespace flowsieve

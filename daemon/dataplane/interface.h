@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace flowsieve {
+
+// A network interface of the kernel, as it was when it was looked up.
+struct Interface {
+  // Throws if there is none of that name, with the names that there are.
+  static Interface find(const std::string& name);
+
+  std::string name;
+  int index = 0;
+  unsigned mtu = 0;
+  unsigned queues = 1;
+  bool ethernet = false;
+  bool veth = false;
+  std::optional<int> local_peer;       // a veth's other end, if that is in this namespace
+  std::optional<std::string> address;  // one by which this host is reached
+
+  bool has_carrier() const;
+
+  // Brings it up, makes it promiscuous, and turns off the offloads that merge or alter frames.
+  void make_transparent() const;
+};
+
+}  // namespace flowsieve

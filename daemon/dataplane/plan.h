@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "core/flow/verdict.h"
+#include "core/policy/policy.h"
+
+namespace flowsieve {
+
+// Everything that can change while the dataplane runs. A worker takes it up between two bursts.
+struct Plan {
+  std::shared_ptr<const Classifier> classifier;
+  ModelId model{};
+  Policy policy;
+  Mode mode = Mode::kObserve;
+};
+
+}  // namespace flowsieve

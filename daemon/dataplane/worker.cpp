@@ -1,0 +1,301 @@
+#include "daemon/dataplane/worker.h"
+
+#include "core/packet/parser.h"
+#include "core/policy/dscp.h"
+#include "daemon/dataplane/checksums.h"
+#include "daemon/dataplane/kernel_path.h"
+#include "daemon/offline/replay.h"
+
+namespace flowsieve {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kExpiryBudget = 2 * kMaxBurst;
+
+// An idle worker polls for this long before it sleeps, since the next packet is often close behind.
+constexpr auto kPollBeforeSleep = 50us;
+
+// A queue that cannot wake its worker must not overflow while that sleeps. Others only need their
+// leases renewed and their flows expired.
+constexpr auto kLongestNap = 500us;
+constexpr auto kLongestSleep = kLease / 5;
+
+PipelineOptions pipeline_options_for(const DataplaneOptions& options) {
+  PipelineOptions pipeline = replay_options();  // with a secret seed
+  if (options.attachment != Attachment::kRead) {
+    pipeline = {.flows = options.flows / options.workers,
+                .openings = options.pending_flows / options.workers,
+                .hash_seed = pipeline.hash_seed};
+  }
+  pipeline.timeouts = options.timeouts;
+  return pipeline;
+}
+
+}  // namespace
+
+Worker::Worker(unsigned index, const DataplaneOptions& options, const Ports& ports,
+               const Workers& all)
+    : index_(index),
+      options_(options),
+      ports_(ports),
+      all_(all),
+      replaying_(options.attachment == Attachment::kRead),
+      to_others_(options.workers),
+      steering_(options.workers),
+      pipeline_(pipeline_options_for(options), recorder_) {
+  if (replaying_) recorder_.wait_when_full();
+  for (const auto& port : ports) {
+    const Port::Traits& traits = port->traits();
+    for (unsigned queue = index; queue < traits.receive_queues; queue += options.workers) {
+      queues_.push_back({port.get(), static_cast<std::uint16_t>(traits_.size()), queue});
+      doorbell_.watch(port->descriptor(queue));
+      can_await_ports_ &= port->descriptor(queue) >= 0;
+    }
+    finishes_checksums_ |= traits.unfinished_checksums;
+    traits_.push_back(traits);
+  }
+}
+
+inline bool Worker::turn() {
+  from_ports_ = from_rings_ = 0;
+  for (const Queue& queue : queues_) {
+    if (!receive(queue)) continue;
+    steer();
+    classify();
+    forward();
+  }
+  if (receive_handed_over()) {
+    classify();
+    forward();
+  }
+  relay();
+  recorder_.set_time(time_);
+  const bool sweeping = pipeline_.expire(now_, kExpiryBudget);
+  recorder_.publish();
+  const bool asked = mailbox_.answer();
+  return from_ports_ + from_rings_ > 0 || sweeping || asked;
+}
+
+void Worker::run() {
+  Clock::time_point start = read_clock();
+  Clock::time_point last_work = start;
+  while (!finished_) {
+    const bool tired = options_.idle == Idle::kSleep && start - last_work > kPollBeforeSleep;
+    if (tired) doorbell_.arm();
+    const bool worked = turn();
+    if (tired) worked ? doorbell_.disarm() : rest(start - last_work);
+    const Clock::time_point end = read_clock();
+    if (worked) {
+      counters_.busy += end - start;
+      last_work = end;
+    }
+    start = end;
+  }
+  recorder_.wait_when_full();
+  pipeline_.flush();
+  recorder_.publish();
+}
+
+// Naps grow with the silence, so that a busy link is never left for long.
+void Worker::rest(Clock::duration idle_for) {
+  doorbell_.sleep(can_await_ports_ ? kLongestSleep
+                                   : std::min<Clock::duration>(idle_for / 8, kLongestNap));
+}
+
+// One clock is read each turn. The time of day follows from it, and is checked once a second.
+inline Worker::Clock::time_point Worker::read_clock() {
+  const Clock::time_point reading = Clock::now();
+  if (replaying_) return reading;
+  now_ = std::chrono::floor<Duration>(reading);
+  if (now_ >= next_time_check_) [[unlikely]] {
+    time_offset_ = std::chrono::floor<Duration>(
+        std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch());
+    next_time_check_ = now_ + 1s;
+  }
+  time_ = Time(now_.time_since_epoch() + time_offset_);
+  return reading;
+}
+
+inline bool Worker::receive(const Queue& queue) {
+  burst_.size = queue.port->receive(queue.number, burst_.mbufs, now_);
+  if (burst_.size == 0) return false;
+  std::uint64_t bytes = 0;
+  for (std::size_t i = 0; i < burst_.size; ++i) {
+    rte_mbuf* mbuf = burst_.mbufs[i];
+    __builtin_prefetch(data_of(mbuf));
+    mbuf->port = queue.port_index;
+    bytes += mbuf->pkt_len;
+  }
+  from_ports_ += burst_.size;
+  counters_.received += burst_.size;
+  counters_.received_bytes += bytes;
+  parse_burst();
+  return true;
+}
+
+inline bool Worker::receive_handed_over() {
+  burst_.size = inbox_.pop(burst_.mbufs);
+  if (burst_.size == 0) return false;
+  from_rings_ += burst_.size;
+  for (std::size_t i = 0; i < burst_.size; ++i) __builtin_prefetch(data_of(burst_.mbufs[i]));
+  parse_burst();
+  if (replaying_) {
+    now_ = burst_.frames[burst_.size - 1].clock;
+    time_ = burst_.frames[burst_.size - 1].time;
+    counters_.received += burst_.size;
+    for (std::size_t i = 0; i < burst_.size; ++i)
+      counters_.received_bytes += burst_.mbufs[i]->pkt_len;
+  }
+  return true;
+}
+
+void Worker::parse_burst() {
+  for (std::size_t i = 0; i < burst_.size; ++i) {
+    rte_mbuf* mbuf = burst_.mbufs[i];
+    burst_.frames[i] = replaying_ ? replayed_frame(mbuf)
+                                  : Frame{{data_of(mbuf), mbuf->data_len},
+                                          time_,
+                                          now_,
+                                          mbuf->pkt_len,
+                                          traits_[mbuf->port].link};
+    burst_.outcomes[i].skip = parse(burst_.frames[i], burst_.outcomes[i].packet);
+  }
+}
+
+// Hands other workers the packets of their flows, and keeps the rest in order.
+inline void Worker::steer() {
+  if (all_.size() == 1) return;
+  const bool trusting = options_.steering == Steer::kDevice;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < burst_.size; ++i) {
+    const Outcome& parsed = burst_.outcomes[i];
+    const bool placed = trusting && parsed.packet.visible_to_rss && !parsed.skip;
+    const unsigned owner = placed ? index_ : steering_.owner_of(parsed, index_);
+    if (owner != index_) {
+      to_others_[owner].add(burst_.mbufs[i]);
+    } else if (kept++ != i) {
+      burst_.mbufs[kept - 1] = burst_.mbufs[i];
+      burst_.frames[kept - 1] = burst_.frames[i];
+      burst_.outcomes[kept - 1] = parsed;
+    }
+  }
+  if (kept == burst_.size) return;
+  counters_.steered += std::exchange(burst_.size, kept) - kept;
+  for (std::size_t owner = 0; owner < all_.size(); ++owner) {
+    if (to_others_[owner].empty()) continue;
+    const Mbufs mbufs = to_others_[owner].take();
+    drop(mbufs.subspan(all_[owner]->offer(mbufs)), Drop::kHandOff);
+  }
+}
+
+unsigned Worker::offer(Mbufs mbufs) {
+  const unsigned taken = inbox_.push(mbufs);
+  doorbell_.ring();
+  return taken;
+}
+
+void Worker::classify() {
+  if (plan_->mode == Mode::kBypass) return;
+  const std::span outcomes(burst_.outcomes.data(), burst_.size);
+  pipeline_.process_parsed({burst_.frames.data(), burst_.size}, outcomes);
+  for (std::size_t i = 0; i < outcomes.size(); ++i) {
+    if (outcomes[i].skip || outcomes[i].verdict.pending()) continue;
+    ClassCounters& counters = counters_.classes[index_of(outcomes[i].verdict.class_id)];
+    ++counters.packets;
+    counters.bytes += burst_.frames[i].wire_length;
+  }
+}
+
+void Worker::forward() {
+  const bool enforcing = plan_->mode == Mode::kEnforce;
+  const bool bridging = options_.attachment == Attachment::kBridge;
+  for (std::size_t i = 0; i < burst_.size; ++i) {
+    rte_mbuf*& mbuf = burst_.mbufs[i];
+    const Outcome& outcome = burst_.outcomes[i];
+    if (const auto reason = enforcing && !outcome.skip ? enforce(i) : std::nullopt) {
+      ++counters_.classes[index_of(outcome.verdict.class_id)].dropped;
+      drop({&mbuf, 1}, *reason);
+      continue;
+    }
+    if (finishes_checksums_) finish_checksums(mbuf, outcome.packet);
+    outgoing_[bridging ? 1 - mbuf->port : 0].add(mbuf);
+  }
+  send_batches();
+}
+
+inline std::optional<Drop> Worker::enforce(std::size_t at) {
+  const auto& [packet, verdict, slot, direction, skip] = burst_.outcomes[at];
+  rte_mbuf* mbuf = burst_.mbufs[at];
+  switch (plan_->policy.action_for(verdict, packet.key, packet.vlan)) {
+    case Action::kPass: break;
+    case Action::kDrop: return Drop::kPolicy;
+    case Action::kMark:
+      set_dscp(data_of(mbuf) + packet.outer_ip_offset,
+               plan_->policy.treatment_of(verdict.class_id).dscp);
+      ++counters_.marked;
+      break;
+    case Action::kLimit: {
+      const bool bridging = options_.attachment == Attachment::kBridge;
+      Limiter& limiter =
+          limiters_->of(verdict.class_id, bridging ? mbuf->port : index_of(direction));
+      // A first fragment pays for its whole datagram, since the others belong to no flow.
+      const std::uint32_t size = packet.fragmented ? packet.payload_size : 0;
+      if (!limiter.admit(index_, std::max(mbuf->pkt_len, size), burst_.frames[at].clock)) {
+        return Drop::kRateLimit;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+inline void Worker::relay() {
+  const Mbufs mbufs(burst_.mbufs.data(), outbox_.pop(burst_.mbufs));
+  if (mbufs.empty()) return;
+  for (rte_mbuf* mbuf : mbufs) outgoing_[1 - mbuf->port].add(mbuf);
+  from_rings_ += mbufs.size();
+  send_batches();
+}
+
+void Worker::send_batches() {
+  for (std::size_t port = 0; port < outgoing_.size(); ++port) {
+    if (!outgoing_[port].empty()) send(port, outgoing_[port].take());
+  }
+}
+
+inline void Worker::send(std::size_t port_index, Mbufs mbufs) {
+  if (options_.attachment != Attachment::kBridge) {
+    counters_.forwarded += mbufs.size();
+    free_buffers(mbufs);
+  } else if (const unsigned queues = traits_[port_index].transmit_queues; index_ < queues) {
+    const unsigned sent = ports_[port_index]->transmit(index_, mbufs);
+    counters_.forwarded += sent;
+    counters_.dropped[index_of(Drop::kTransmit)] += mbufs.size() - sent;
+  } else {
+    Worker& sender = *all_[index_ % queues];
+    drop(mbufs.subspan(sender.outbox_.push(mbufs)), Drop::kHandOff);
+    sender.doorbell_.ring();
+  }
+}
+
+void Worker::drop(Mbufs mbufs, Drop reason) {
+  counters_.dropped[index_of(reason)] += mbufs.size();
+  free_buffers(mbufs);
+}
+
+void Worker::use(const Plan& plan, const Limiters& limiters) {
+  plan_ = &plan;
+  limiters_ = &limiters;
+  pipeline_.use(plan.classifier.get(), plan.model);
+  recorder_.use(plan.policy);
+}
+
+void Worker::report(WorkerReport& report) const {
+  report.counters = counters_;
+  report.pipeline = pipeline_.counters();
+  report.flows = flows().size();
+  report.capacity = flows().capacity();
+  report.pending_flows = pipeline_.pending_flows();
+}
+
+}  // namespace flowsieve

@@ -1,0 +1,33 @@
+#include "daemon/telemetry/catalog.h"
+
+#include <algorithm>
+
+#include "daemon/telemetry/eve.h"
+
+namespace flowsieve {
+
+void Names::append_event(std::string& out, const Flow& flow, Action action, bool verdict,
+                         std::optional<EndReason> end) const {
+  append_eve(out, flow,
+             {.type = verdict ? EveType::kVerdict : EveType::kFlow,
+              .end = end,
+              .class_name = classes[index_of(flow.verdict.class_id)],
+              .action = name_of(action),
+              .model = flow.verdict.pending() ? std::string_view() : models[index_of(flow.model)]});
+}
+
+ModelId Catalog::add(const std::string& model, std::vector<std::string> classes) {
+  auto next = std::make_shared<Names>(Names{std::move(classes), names()->models});
+  std::vector<std::string>& models = next->models;
+  auto id = static_cast<std::size_t>(std::ranges::find(models, model) - models.begin());
+  if (id == models.size()) {
+    id = next_model_++;
+    models.resize(std::max(models.size(), id + 1));
+    models[id] = model;
+  }
+  const std::scoped_lock lock(mutex_);
+  names_ = std::move(next);
+  return static_cast<ModelId>(id);
+}
+
+}  // namespace flowsieve

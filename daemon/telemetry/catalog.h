@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/flow/flow.h"
+#include "core/policy/policy.h"
+
+namespace flowsieve {
+
+// The names behind the ids that flows carry. A flow may outlive the model that judged it.
+struct Names {
+  std::vector<std::string> classes;
+  std::vector<std::string> models;
+
+  // A flow's event. Without `end`, `verdict` tells the decision from a flow that goes on.
+  void append_event(std::string& out, const Flow& flow, Action action, bool verdict,
+                    std::optional<EndReason> end) const;
+};
+
+// Shares the names between threads. Ids get their names before any worker uses them, so names that
+// are fetched after an event are never too old for it.
+class Catalog {
+ public:
+  std::shared_ptr<const Names> names() const {
+    const std::scoped_lock lock(mutex_);
+    return names_;
+  }
+
+  // For the control thread. Once the ids run out, the oldest are used again.
+  ModelId add(const std::string& model, std::vector<std::string> classes);
+
+ private:
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Names> names_ = std::make_shared<Names>();
+  std::uint16_t next_model_ = 0;
+};
+
+}  // namespace flowsieve

@@ -1,0 +1,17 @@
+// The daemon's own messages. They go to standard error, where a service manager dates and keeps
+// them.
+#pragma once
+
+#include <cstdio>
+#include <string>
+
+namespace flowsieve {
+
+// Never throws: a daemon outlives whoever reads it.
+inline void log_notice(const std::string& message) {
+  std::fprintf(stderr, "flowsieved: %s\n", message.c_str());
+}
+
+inline void log_warning(const std::string& message) { log_notice("warning: " + message); }
+
+}  // namespace flowsieve

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <thread>
+
+#include "daemon/dataplane/dataplane.h"
+#include "daemon/telemetry/catalog.h"
+#include "daemon/telemetry/event_log.h"
+
+namespace flowsieve {
+
+// Whoever hears of events as they happen. Called by the publisher's thread, and must not wait.
+class Audience {
+ public:
+  virtual ~Audience() = default;
+
+  virtual bool listening() const = 0;
+
+  // JSON-RPC notifications, one a line.
+  virtual void broadcast(std::string lines, std::size_t count) = 0;
+};
+
+// Turns the workers' events into text, on a thread of its own: a slow disk then delays neither
+// packets nor the control socket.
+class Publisher {
+ public:
+  // The log and the audience may be null.
+  Publisher(Dataplane& dataplane, const Catalog& catalog, EventLog* log, Audience* audience);
+
+  // Publishes what the workers have left, once they have stopped.
+  void finish() { thread_ = {}; }
+
+  std::uint64_t lost_by_log() const { return lost_by_log_; }
+
+ private:
+  void run(const std::stop_token& stop);
+  void publish(std::span<const FlowEvent> events);
+
+  Dataplane& dataplane_;
+  const Catalog& catalog_;
+  EventLog* log_;
+  Audience* audience_;
+  std::uint64_t sequence_ = 0;  // counts the events that were lost too
+  std::string lines_;
+  std::atomic<std::uint64_t> lost_by_log_ = 0;
+  std::jthread thread_;
+};
+
+}  // namespace flowsieve
