@@ -27,7 +27,9 @@ flowsieve_library(flowsieve_dataset
   PRIVATE ${CSV_LIBRARY})
 
 flowsieve_library(flowsieve_evaluation
-  SOURCES evaluation/binomial.cpp evaluation/curve.cpp evaluation/description.cpp
+  SOURCES evaluation/binomial.cpp evaluation/confusion.cpp evaluation/curve.cpp
+          evaluation/description.cpp evaluation/evaluation.cpp evaluation/html.cpp
+          evaluation/report.cpp evaluation/summary.cpp evaluation/summary_json.cpp
           evaluation/text_table.cpp evaluation/wording.cpp
   PUBLIC flowsieve_dataset
   PRIVATE nlohmann_json::nlohmann_json)

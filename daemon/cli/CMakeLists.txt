@@ -1,5 +1,5 @@
 add_executable(flowsieve main.cpp classify.cpp extract.cpp
-  classify_tables.cpp labelled_inputs.cpp model_commands.cpp show.cpp train.cpp)
+  classify_tables.cpp evaluate.cpp labelled_inputs.cpp model_commands.cpp show.cpp train.cpp)
 target_link_libraries(flowsieve PRIVATE flowsieve_offline flowsieve_training CLI11::CLI11)
 
 target_sources(flowsieve PRIVATE ctl.cpp ctl_client.cpp ctl_commands.cpp ctl_top.cpp ctl_views.cpp)

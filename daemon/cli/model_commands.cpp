@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "daemon/cli/evaluate.h"
 #include "daemon/cli/show.h"
 #include "daemon/cli/train.h"
 
@@ -28,8 +29,10 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<st
 }
 
 void add_labelled_inputs(CLI::App& command, LabelledInputs& inputs) {
-  command.add_option("INPUT", inputs.paths, "Labelled tables, captures, folders of them, or -")->required();
-  command.add_option("--label", inputs.label, "How to label captures, as for extract; by default dpi")
+  command.add_option("INPUT", inputs.paths, "Labelled tables, captures, folders of them, or -")
+      ->required();
+  command
+      .add_option("--label", inputs.label, "How to label captures, as for extract; by default dpi")
       ->type_name("dpi|folder|FILE");
 }
 
@@ -38,13 +41,18 @@ void add_limit_options(CLI::App& command, TrainArguments& arguments) {
            "Limit the share of other flows that get a class's name: 0.4% for every class, "
            "http=0.4% for one, tls:http=0.05% for tls called http")
       ->type_name("LIMIT");
-  add_list(command, "--fdr", arguments.fdr, "Limit the share of a class's verdicts that are wrong; written as for --far")
+  add_list(command, "--fdr", arguments.fdr,
+           "Limit the share of a class's verdicts that are wrong; written as for --far")
       ->type_name("LIMIT");
-  add_choice(command, "--rule", arguments.rule, kRules, "By default certified; published only meets the limits in training");
-  command.add_option("--confidence", arguments.confidence, "For all limits together; by default 95%")
+  add_choice(command, "--rule", arguments.rule, kRules,
+             "By default certified; published only meets the limits in training");
+  command
+      .add_option("--confidence", arguments.confidence, "For all limits together; by default 95%")
       ->type_name("PERCENT");
   CLI::Option* large =
-      command.add_option("--large-flows", arguments.large_bytes, "Add a stage that marks flows which will exceed this, such as 100kB")
+      command
+          .add_option("--large-flows", arguments.large_bytes,
+                      "Add a stage that marks flows which will exceed this, such as 100kB")
           ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
           ->type_name("SIZE");
   command.add_option("--large-fdr", arguments.large_fdr, "That stage's FDR limit; by default 20%")
@@ -56,22 +64,43 @@ void add_train(CLI::App& app) {
   const auto arguments = std::make_shared<TrainArguments>();
   CLI::App& command = *app.add_subcommand("train", "Train a model, and certify its error limits");
   add_labelled_inputs(command, arguments->inputs);
-  command.add_option("-o,--output", arguments->output, "The model to write")->type_name("FILE")->required();
+  command.add_option("-o,--output", arguments->output, "The model to write")
+      ->type_name("FILE")
+      ->required();
   add_list(command, "--classes", arguments->classes, "The labels to name; by default all")
       ->delimiter(',')
       ->type_name("A,B,...");
   add_limit_options(command, *arguments);
-  add_choice(command, "--kernel", arguments->kernel, kKernels, "By default gaussian; match tells many apps apart on one network");
-  add_choice(command, "--window", arguments->window, kWindowKinds, "The first packets (the default, if the input has them), or the first with payload");
+  add_choice(command, "--kernel", arguments->kernel, kKernels,
+             "By default gaussian; match tells many apps apart on one network");
+  add_choice(command, "--window", arguments->window, kWindowKinds,
+             "The first packets (the default, if the input has them), or the first with payload");
   command.add_option("--packets", arguments->packets, "The window's length; by default 6")
       ->check(CLI::Range(std::size_t{1}, kMaxWindowLength));
-  add_list(command, "--features", arguments->features, "The pool to choose from: features' names, default, published or all")
+  add_list(command, "--features", arguments->features,
+           "The pool to choose from: features' names, default, published or all")
       ->delimiter(',')
       ->type_name("A,B,...");
   add_choice(command, "--selection", arguments->selection, kSelections,
-             "For the Gaussian kernel: full (the default), smooth to ignore exact sizes, or none to keep the whole pool");
+             "For the Gaussian kernel: full (the default), smooth to ignore exact sizes, or none "
+             "to keep the whole pool");
   command.add_option("--seed", arguments->seed, "For samples and splits; by default 1");
   command.callback([arguments] { train(*arguments); });
+}
+
+void add_evaluate(CLI::App& app) {
+  const auto arguments = std::make_shared<EvaluateArguments>();
+  CLI::App& command =
+      *app.add_subcommand("evaluate", "Score a model on labelled flows, and check its limits");
+  add_labelled_inputs(command, arguments->inputs);
+  command.add_option("--model", arguments->model, "Instead of the shipped model")
+      ->type_name("FILE");
+  add_choice(command, "--by", arguments->by, kPeriodKinds, "Also score each period by itself");
+  command.add_option("--format", arguments->format, "By default table")
+      ->check(CLI::IsMember({"table", "json"}));
+  command.add_option("--report", arguments->report, "Also write a page with plots")
+      ->type_name("FILE.html");
+  command.callback([arguments] { evaluate(*arguments); });
 }
 
 void add_show(CLI::App& app) {
@@ -85,6 +114,7 @@ void add_show(CLI::App& app) {
 
 void add_model_commands(CLI::App& app) {
   add_train(app);
+  add_evaluate(app);
   add_show(app);
 }
 
