@@ -31,21 +31,25 @@ struct Recorded {
 
 using Recording = std::vector<Recorded>;
 
+std::size_t client_address_end(const Outcome& outcome) {
+  const bool ipv4 = outcome.packet.key.addresses[0].is_ipv4();
+  const std::size_t source_end =
+      ipv4 ? offsetof(wire::Ipv4, destination) : offsetof(wire::Ipv6, destination);
+  const std::size_t destination_end = ipv4 ? sizeof(wire::Ipv4) : sizeof(wire::Ipv6);
+  return outcome.packet.ip_offset +
+         (outcome.direction == Direction::kToServer ? source_end : destination_end);
+}
+
 class Recorder final : public FlowSink {
  public:
   void see(const Frame& frame, const Outcome& outcome) {
     if (outcome.skip || frame.link != Link::kEthernet) return;
     if (outcome.slot >= open_.size()) open_.resize(outcome.slot + 1);
     if (open_[outcome.slot].size() == kPacketsKept) return;
-    const bool ipv4 = outcome.packet.key.addresses[0].is_ipv4();
-    const std::size_t source_end =
-        outcome.packet.ip_offset +
-        (ipv4 ? offsetof(wire::Ipv4, destination) : offsetof(wire::Ipv6, destination));
-    const std::size_t past_source = outcome.direction == Direction::kToServer ? 0 : (ipv4 ? 4 : 16);
     open_[outcome.slot].push_back({{frame.bytes.begin(), frame.bytes.end()},
                                    frame.wire_length,
                                    frame.time,
-                                   source_end + past_source});
+                                   client_address_end(outcome)});
   }
 
   void on_verdict(FlowSlot /*slot*/, const Flow& /*flow*/, const Opening* /*opening*/) override {}

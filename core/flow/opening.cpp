@@ -66,19 +66,22 @@ void Opening::record_datagram(const Packet& packet, Direction direction, Instant
 }
 
 // Half of a handshake that went missing, or is still to come, is inferred from what answers it.
-void Opening::record_segment(const Packet& packet, Direction direction) {
+void Opening::follow_handshake(const Packet& packet, Direction direction) {
   const bool to_server = direction == Direction::kToServer;
   if (packet.flags.syn()) {
     if (to_server) window_scale_ = packet.window_scale;
     if (syns_ == 0 && !to_server) record_syn(Direction::kToServer, packet.ack - 1, 0);
     if (syns_ == index_of(direction)) record_syn(direction, packet.seq, size_of(packet));
-    return;
-  }
-  const PacketKind kind = kind_of(packet);
-  if (syns_ == 1 && kind != PacketKind::kRst) {
+  } else if (!packet.flags.rst()) {
     record_syn(Direction::kToClient, (to_server ? packet.ack : packet.seq) - 1, 0);
   }
+}
 
+void Opening::record_segment(const Packet& packet, Direction direction) {
+  if (packet.flags.syn() || syns_ < 2) follow_handshake(packet, direction);
+  if (packet.flags.syn()) return;
+
+  const PacketKind kind = kind_of(packet);
   const std::size_t side = index_of(direction);
   if (syns_ == 2 && packet.seq - first_seq_[side] >= kOpeningSequenceSpace) return;
   // What follows a reset's header is a diagnostic, not the application's data.

@@ -27,6 +27,7 @@ class alignas(64) Opening {
   FlowSlot owner() const { return owner_; }
 
  private:
+  void follow_handshake(const Packet& packet, Direction direction);
   void record_segment(const Packet& packet, Direction direction);
   void record_datagram(const Packet& packet, Direction direction, Instant now);
   void learn_end(Direction direction, std::uint32_t end);

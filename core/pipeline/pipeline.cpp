@@ -1,6 +1,7 @@
 #include "core/pipeline/pipeline.h"
 
 #include <algorithm>
+#include <stdexcept>
 #include <utility>
 
 #include "core/packet/parser.h"
@@ -88,8 +89,14 @@ inline void Pipeline::prefetch_opening(FlowSlot guess) const {
 }
 
 void Pipeline::make_room_for_burst() {
-  if (table_.room() < kMaxBurst) table_.grow(2 * table_.capacity() + kMaxBurst);
-  if (openings_.room() < kMaxBurst) openings_.grow(2 * openings_.capacity() + kMaxBurst);
+  const auto enlarge = [](auto& store) {
+    constexpr auto kBurst = static_cast<std::uint32_t>(kMaxBurst);
+    if (store.room() >= kBurst) return;
+    if (store.capacity() > INT32_MAX) throw std::length_error("more than two billion live flows");
+    store.grow(std::max(2 * store.capacity(), store.size() + kBurst));
+  };
+  enlarge(table_);
+  enlarge(openings_);
 }
 
 [[gnu::always_inline]] inline void Pipeline::track(const Frame& frame, std::uint64_t hash,

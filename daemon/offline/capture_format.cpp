@@ -11,7 +11,7 @@ constexpr std::uint32_t kMicrosecondMagic = 0xa1b2c3d4;
 constexpr std::uint32_t kNanosecondMagic = 0xa1b23c4d;
 constexpr std::uint32_t kByteOrderMagic = 0x1a2b3c4d;
 
-enum BlockType : std::uint32_t {  // NOLINT(performance-enum-size): as in the file
+enum BlockType : std::uint32_t {
   kInterfaceBlock = 1,
   kOldPacketBlock = 2,
   kSimplePacketBlock = 3,

@@ -1,6 +1,7 @@
 // A flow's values as text, for outputs that write millions of rows.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdint>
@@ -34,7 +35,7 @@ class RowText {
 
  private:
   void put(char letter) { *end_++ = letter; }
-  void put(std::string_view text) { end_ = std::copy(text.begin(), text.end(), end_); }
+  void put(std::string_view text) { end_ = std::ranges::copy(text, end_).out; }
   void put(std::integral auto number) { end_ = std::to_chars(end_, end_ + 20, number).ptr; }
   void put(const Address& address);
   void put(Seconds seconds);
