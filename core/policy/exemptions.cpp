@@ -13,14 +13,14 @@ std::uint64_t bits_past(int length) { return length >= 64 ? 0 : UINT64_MAX >> st
 }  // namespace
 
 Prefix::Prefix(const Address& address, unsigned length) {
-  const int bits = static_cast<int>(length) + (address.is_ipv4() ? 96 : 0);
-  const auto [high, low] = number_of(address);
-  first_ = {high & ~bits_past(bits), low & ~bits_past(bits - 64)};
-  last_ = {high | bits_past(bits), low | bits_past(bits - 64)};
+  const auto [ipv4, high, low] = number_of(address);
+  const int bits = static_cast<int>(length) + (ipv4 ? 96 : 0);
+  first_ = {ipv4, high & ~bits_past(bits), low & ~bits_past(bits - 64)};
+  last_ = {ipv4, high | bits_past(bits), low | bits_past(bits - 64)};
 }
 
 Prefix::Number Prefix::number_of(const Address& address) {
-  return {boost::endian::load_big_u64(address.bytes.data()),
+  return {address.is_ipv4(), boost::endian::load_big_u64(address.bytes.data()),
           boost::endian::load_big_u64(&address.bytes[8])};
 }
 

@@ -3,7 +3,7 @@
 #include <bitset>
 #include <compare>
 #include <cstdint>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "core/packet/key.h"
@@ -25,7 +25,8 @@ class Prefix {
 
  private:
   friend class Exemptions;
-  using Number = std::pair<std::uint64_t, std::uint64_t>;
+  // Led by whether it is IPv4, so that ::/0 does not hold the mapped addresses.
+  using Number = std::tuple<bool, std::uint64_t, std::uint64_t>;
 
   static Number number_of(const Address& address);
 

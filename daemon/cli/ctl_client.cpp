@@ -1,6 +1,7 @@
 #include "daemon/cli/ctl_client.h"
 
 #include <array>
+#include <utility>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
@@ -89,7 +90,10 @@ json parse_json(std::string_view text) {
 std::string suggest(std::string_view word, const std::vector<std::string_view>& choices) {
   if (choices.empty()) return "none is expected here";
   const std::string lower = boost::to_lower_copy(std::string(word.substr(0, kLongestQuote)));
-  const auto distance = [&](std::string_view choice) { return edit_distance(lower, choice); };
+  const auto distance = [&](std::string_view choice) {
+    const bool letters_swapped = lower != choice && std::ranges::is_permutation(lower, choice);
+    return letters_swapped ? 1 : edit_distance(lower, choice);
+  };
   const std::string_view nearest = std::ranges::min(choices, {}, distance);
   if (2 * distance(nearest) <= std::max(lower.size(), nearest.size())) {
     return fmt::format("did you mean \"{}\"?", nearest);

@@ -11,10 +11,11 @@ target_compile_definitions(flowsieve_dpdk INTERFACE RTE_USE_C11_MEM_MODEL)
 target_link_libraries(flowsieve_dpdk INTERFACE ${dpdk_LINK_LIBRARIES})
 
 flowsieve_library(flowsieve_dataplane
-  SOURCES buffers.cpp checksums.cpp dataplane.cpp doorbell.cpp dpdk_port.cpp eal.cpp feeder.cpp
-          interface.cpp kernel_bridge.cpp kernel_path.cpp kernel_tap.cpp limiter.cpp privileges.cpp
+  SOURCES buffers.cpp checksums.cpp dataplane.cpp doorbell.cpp dpdk_port.cpp eal.cpp far_end.cpp feeder.cpp
+          interface.cpp kernel_bridge.cpp kernel_path.cpp kernel_tap.cpp limiter.cpp offloads.cpp
+          privileges.cpp
           recorder.cpp reports.cpp steering.cpp worker.cpp xdp_socket.cpp
   PUBLIC flowsieve_core
   PRIVATE flowsieve_dpdk flowsieve_files PkgConfig::kernel_ports Threads::Threads)
 # libpcap and the kernel each define a struct bpf_insn.
-set_source_files_properties(kernel_tap.cpp interface.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(kernel_tap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

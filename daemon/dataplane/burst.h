@@ -2,6 +2,7 @@
 
 #include <array>
 #include <span>
+#include <utility>
 
 #include "core/pipeline/pipeline.h"
 #include "daemon/dataplane/buffers.h"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <memory>
 #include <stdexcept>
 #include <vector>
@@ -16,6 +15,8 @@
 #include <netlink/route/link.h>
 #include <sys/ioctl.h>
 
+#include "daemon/dataplane/far_end.h"
+#include "daemon/dataplane/offloads.h"
 #include "daemon/posix.h"
 #include "daemon/telemetry/journal.h"
 
@@ -60,87 +61,24 @@ std::optional<std::string> address_on(int index) {
   return std::nullopt;
 }
 
-int control(const std::string& name, unsigned long command, ifreq& request) {
-  const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  name.copy(request.ifr_name, IFNAMSIZ - 1);
-  return ioctl(socket.get(), command, &request);
-}
-
-int ethtool(const std::string& name, void* command) {
-  ifreq request{};
-  request.ifr_data = static_cast<char*>(command);
-  return control(name, SIOCETHTOOL, request);
-}
-
 unsigned queues_of(const std::string& name) {
   ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
   ethtool(name, &channels);  // a driver without channels has one queue
   return std::max(1U, channels.combined_count + channels.rx_count);
 }
 
-// An ethtool command is a few words and then an array whose length the kernel chooses.
-class Offloads {
- public:
-  explicit Offloads(std::string interface) : interface_(std::move(interface)) {
-    std::vector<std::uint32_t> words{ETHTOOL_GSSET_INFO, 0, 0, 0, 0};
-    const std::uint64_t wanted = 1U << ETH_SS_FEATURES;
-    std::memcpy(&words[2], &wanted, sizeof wanted);
-    run(words);
-    const std::uint32_t count = words[4];
-    words = {ETHTOOL_GSTRINGS, ETH_SS_FEATURES, count};
-    words.resize(3 + count * ETH_GSTRING_LEN / 4);
-    run(words);
-    for (std::uint32_t bit = 0; bit < count; ++bit) {
-      names_.emplace_back(reinterpret_cast<const char*>(&words[3 + bit * ETH_GSTRING_LEN / 4]));
-    }
-  }
-
-  bool active(std::string_view name) const {
-    const std::size_t bit = bit_of(name);
-    std::vector<std::uint32_t> words = command(ETHTOOL_GFEATURES, 4);
-    run(words);
-    return bit < names_.size() && words[2 + bit / 32 * 4 + 2] >> bit % 32 & 1;
-  }
-
-  void turn_off(std::string_view name) const {
-    const std::size_t bit = bit_of(name);
-    std::vector<std::uint32_t> words = command(ETHTOOL_SFEATURES, 2);
-    words[2 + bit / 32 * 2] = 1U << bit % 32;
-    run(words);
-  }
-
- private:
-  std::size_t bit_of(std::string_view name) const {
-    return std::ranges::find(names_, name) - names_.begin();
-  }
-
-  std::vector<std::uint32_t> command(std::uint32_t number, std::size_t block_words) const {
-    const auto blocks = static_cast<std::uint32_t>((names_.size() + 31) / 32);
-    std::vector<std::uint32_t> words{number, blocks};
-    words.resize(2 + blocks * block_words);
-    return words;
-  }
-
-  void run(std::vector<std::uint32_t>& words) const {
-    checked(ethtool(interface_, words.data()), "cannot set the offloads of " + interface_);
-  }
-
-  std::string interface_;
-  std::vector<std::string> names_;
-};
-
 Interface describe(rtnl_link* link) {
   const char* type = rtnl_link_get_type(link);
   Interface interface{.name = rtnl_link_get_name(link),
                       .index = rtnl_link_get_ifindex(link),
                       .mtu = rtnl_link_get_mtu(link),
-                      .ethernet = rtnl_link_get_arptype(link) == ARPHRD_ETHER,
-                      .veth = type != nullptr && std::string_view(type) == "veth"};
+                      .ethernet = rtnl_link_get_arptype(link) == ARPHRD_ETHER};
   interface.queues = queues_of(interface.name);
   interface.address = address_on(interface.index);
-  std::int32_t peer_namespace = 0;
-  if (interface.veth && rtnl_link_get_link_netnsid(link, &peer_namespace) != 0) {
-    interface.local_peer = rtnl_link_get_link(link);
+  if (type != nullptr && std::string_view(type) == "veth") {
+    interface.peer = {.index = rtnl_link_get_link(link)};
+    if (std::int32_t id = 0; rtnl_link_get_link_netnsid(link, &id) == 0)
+      interface.peer->other_namespace = id;
   }
   return interface;
 }
@@ -165,25 +103,26 @@ Interface Interface::find(const std::string& name) {
 
 bool Interface::has_carrier() const {
   ifreq request{};
-  return control(name, SIOCGIFFLAGS, request) == 0 && (request.ifr_flags & IFF_RUNNING) != 0;
+  return control_interface(name, SIOCGIFFLAGS, request) == 0 &&
+         (request.ifr_flags & IFF_RUNNING) != 0;
 }
 
 void Interface::make_transparent() const {
   const Offloads offloads(name);
   for (const std::string_view offload : kAlteringOffloads) {
     if (!offloads.active(offload)) continue;
-    offloads.turn_off(offload);
-    if (offloads.active(offload)) {
+    if (!offloads.turn_off(offload)) {
       throw std::runtime_error(fmt::format(
           "{} cannot turn off {}, which alters frames: bind it to DPDK, or use it as a --tap", name,
           offload));
     }
-    if (!veth) log_notice(fmt::format("{}: turned off {}, which alters frames", name, offload));
+    log_notice(fmt::format("{}: turned off {}, which alters frames", name, offload));
   }
+  if (peer) finish_frames_at_far_end(*this);
   ifreq request{};
-  checked(control(name, SIOCGIFFLAGS, request), "cannot read the state of " + name);
+  checked(control_interface(name, SIOCGIFFLAGS, request), "cannot read the state of " + name);
   request.ifr_flags |= IFF_UP | IFF_PROMISC;
-  checked(control(name, SIOCSIFFLAGS, request), "cannot bring up " + name);
+  checked(control_interface(name, SIOCSIFFLAGS, request), "cannot bring up " + name);
 }
 
 }  // namespace flowsieve

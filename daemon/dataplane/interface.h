@@ -7,6 +7,12 @@ namespace flowsieve {
 
 // A network interface of the kernel, as it was when it was looked up.
 struct Interface {
+  // A veth's other end.
+  struct Peer {
+    int index = 0;
+    std::optional<int> other_namespace;
+  };
+
   // Throws if there is none of that name, with the names that there are.
   static Interface find(const std::string& name);
 
@@ -15,8 +21,8 @@ struct Interface {
   unsigned mtu = 0;
   unsigned queues = 1;
   bool ethernet = false;
-  bool veth = false;
-  std::optional<int> local_peer;       // a veth's other end, if that is in this namespace
+
+  std::optional<Peer> peer;
   std::optional<std::string> address;  // one by which this host is reached
 
   bool has_carrier() const;

@@ -29,7 +29,7 @@ class XdpPort final : public Port {
         buffers_(std::move(buffers)),
         diversion_(interface_, jumbo()) {
     traits_.receive_queues = traits_.transmit_queues = interface_.queues;
-    traits_.unfinished_checksums = interface_.veth;
+    traits_.unfinished_checksums = interface_.peer.has_value();
     interface_.make_transparent();
     for (unsigned queue = 0; queue < interface_.queues; ++queue) {
       sockets_.emplace_back(interface_, queue, *buffers_, ring_size_for(interface_), jumbo());
@@ -78,7 +78,7 @@ void check_side(const Interface& side, const Interface& other) {
         side.name, *side.address);
   }
   if (side.index == other.index) refuse_bridge("both ports are {}", side.name);
-  if (side.local_peer == other.index) {
+  if (side.peer && !side.peer->other_namespace && side.peer->index == other.index) {
     refuse_bridge(
         "{} and {} are the two ends of one veth pair, so frames would loop; take one end "
         "each of two pairs",

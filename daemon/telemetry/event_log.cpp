@@ -1,6 +1,7 @@
 #include "daemon/telemetry/event_log.h"
 
 #include <algorithm>
+#include <utility>
 
 #include <fcntl.h>
 #include <poll.h>

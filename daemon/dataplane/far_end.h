@@ -1,0 +1,12 @@
+#pragma once
+
+#include "daemon/dataplane/interface.h"
+
+namespace flowsieve {
+
+// A host behind a veth may leave its VLAN tags and SCTP checksums for a NIC to fill in. The kernel
+// carries those beside the frame, where XDP cannot see them. This makes the far end put them in the
+// frame or, if that is out of reach, tells the operator how.
+void finish_frames_at_far_end(const Interface& veth);
+
+}  // namespace flowsieve
