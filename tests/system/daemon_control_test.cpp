@@ -1,0 +1,270 @@
+#include <csignal>
+#include <list>
+#include <set>
+
+#include <fcntl.h>
+#include <gmock/gmock.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+
+#include "tests/system/running_daemon.h"
+
+namespace flowsieve::test {
+namespace {
+
+using testing::HasSubstr;
+
+// 30 voice flows on ports from 2000, and 20 bulk flows from 3000: 400 packets.
+Frames fifty_flows() {
+  std::vector<Frames> flows;
+  for (int i = 0; i < 50; ++i)
+    flows.push_back(
+        (i < 30 ? exchange(kVoiceSize, 2000 + i) : exchange(kBulkSize, 2970 + i)).frames());
+  return merge(flows);
+}
+
+// Over and over through a table that is too small, these make events without end.
+Command endless_new_flows(const TempDir& files) {
+  Frames frames;
+  for (int port = 0; port < 1000; ++port)
+    frames.push_back(exchange(kVoiceSize, port, 1).frames()[0]);
+  return capture_tap(files, frames, true);
+}
+const Json& tiny_table() {
+  static const Json configuration{{"flows", {{"capacity", 256}}}, {"log", false}};
+  return configuration;
+}
+
+class DaemonControl : public testing::Test {
+ protected:
+  void SetUp() override { ASSERT_TRUE(daemon.has_forwarded(400)); }
+  void TearDown() override { daemon.stop(); }
+
+  TempDir inputs;
+  Daemon daemon{capture_tap(inputs, fifty_flows()), {{"workers", 2}}};
+};
+
+TEST_F(DaemonControl, ListsEachFlowOnceOverItsPages) {
+  std::multiset<int> ports;
+  Json query{{"limit", 7}};
+  do {
+    const Json page = daemon.call("flows", query)["result"];
+    EXPECT_LE(page["flows"].size(), 7);
+    for (const Json& flow : page["flows"]) ports.insert(flow["src_port"].get<int>());
+    query["cursor"] = page["next"];
+  } while (!query["cursor"].is_null());
+  EXPECT_EQ(ports.size(), 50);
+  EXPECT_EQ(std::set(ports.begin(), ports.end()).size(), 50);
+}
+
+TEST_F(DaemonControl, FiltersFlows) {
+  const auto listed = [&](Command filter) {
+    filter.insert(filter.begin(), "flows");
+    return parse_lines(daemon.ctl(filter).out).size();
+  };
+  EXPECT_EQ(listed({"--class", "bulk"}), 20);
+  EXPECT_EQ(listed({"--port", "2003"}), 1);
+  EXPECT_EQ(listed({"--address", "198.51.100.0/24", "--limit", "41"}), 41);
+  EXPECT_EQ(listed({"--address", "198.51.101.0/24"}), 0);
+  EXPECT_EQ(listed({"--proto", "tcp"}), 0);
+  EXPECT_THAT(daemon.ctl({"flows", "--class", "voise"}).err, HasSubstr(R"(did you mean "voice"?)"));
+}
+
+TEST_F(DaemonControl, ShowsTablesToPeople) {
+  EXPECT_THAT(daemon.ctl({"status", "--format", "table"}).out,
+              testing::ContainsRegex("voice +30 +90 "));
+  EXPECT_THAT(daemon.ctl({"flows", "--format", "table"}).out,
+              testing::ContainsRegex("192.0.2.1:2003 .* voice"));
+  EXPECT_THAT(daemon.ctl({"top", "--count", "1"}).out, HasSubstr("50 of 16384 in the table"));
+}
+
+TEST_F(DaemonControl, EndsEveryFlowInTheLogAndRemovesItsSocket) {
+  daemon.stop();
+  EXPECT_EQ(daemon.events().size(), 100);
+  EXPECT_FALSE(std::filesystem::exists(daemon.socket()));
+}
+
+TEST_F(DaemonControl, KeepsItsModelWhenAReloadFails) {
+  const Json before = daemon.status()["model"];
+  const Finished end =
+      daemon.ctl({"reload", inputs.write("cut.json", sized_model().substr(0, 99))});
+  EXPECT_EQ(end.status, 1);
+  EXPECT_THAT(end.err, HasSubstr("cut.json: not a usable model"));
+  daemon.configure({{"policy", {{"mode", "enforse"}}}});
+  daemon.process().signal(SIGHUP);
+  EXPECT_TRUE(eventually([&] { return daemon.count("/reloads/failed") == 2; }));
+  EXPECT_EQ(daemon.status()["model"], before);
+  EXPECT_EQ(daemon.metric("flowsieve_last_reload_successful"), 0);
+}
+
+TEST_F(DaemonControl, ReloadsAndRollsBackOnASilentLink) {
+  const Json first = daemon.status()["model"]["id"];
+  EXPECT_EQ(daemon.ctl({"rollback"}).status, 1);
+  ASSERT_EQ(daemon.ctl({"reload", inputs.write("new.json", sized_model({{"a\"b", 50}}))}).status,
+            0);
+  EXPECT_NE(daemon.status()["model"]["id"], first);
+  EXPECT_EQ(daemon.metric(R"(flowsieve_verdicts_total{class="a\"b"})"), 0);
+
+  const Json old_flow = daemon.call("flows", {{"port", 2000}})["result"]["flows"][0];
+  EXPECT_EQ(old_flow["class"], "voice");
+  EXPECT_EQ(old_flow["model"], first);
+
+  ASSERT_EQ(daemon.ctl({"rollback"}).status, 0);
+  EXPECT_EQ(daemon.status()["model"]["id"], first);
+}
+
+TEST_F(DaemonControl, KeepsAModeThatWasSetByHandUntilTheFileChangesIt) {
+  ASSERT_EQ(daemon.ctl({"mode", "bypass"}).status, 0);
+  EXPECT_EQ(daemon.call("reload")["result"]["mode"], "bypass");
+  daemon.configure({{"policy", {{"mode", "enforce"}}}, {"workers", 3}});
+  const Json answer = daemon.call("reload")["result"];
+  EXPECT_EQ(answer["mode"], "enforce");
+  EXPECT_THAT(answer["warnings"].dump(), HasSubstr("wait for a restart"));
+  daemon.call("reload");  // changes nothing, so it does not take the place of what came before
+  EXPECT_EQ(daemon.call("rollback")["result"]["mode"], "observe");
+}
+
+TEST_F(DaemonControl, ReopensItsLogForRotation) {
+  ASSERT_TRUE(eventually([&] { return daemon.events().size() == 50; }));
+  const std::string log = daemon.files().path("events.json");
+  std::filesystem::rename(log, log + ".1");
+  daemon.process().signal(SIGUSR1);
+  ASSERT_TRUE(eventually([&] { return std::filesystem::exists(log); }));
+  daemon.stop();
+  EXPECT_EQ(daemon.events().size(), 50);
+  EXPECT_EQ(lines_of(read_file(log + ".1")).size(), 50);
+}
+
+TEST_F(DaemonControl, AnswersBadRequestsAndRefusesLongOnes) {
+  Connection client = Connection::to_path(daemon.socket());
+  const auto code_for = [&](const std::string& request) {
+    client.send(request + '\n');
+    return Json::parse(client.line().value())["error"]["code"];
+  };
+  EXPECT_EQ(code_for("status"), -32700);
+  EXPECT_EQ(code_for(std::string(30'000, '[')), -32700);
+  EXPECT_EQ(code_for("7"), -32600);
+  EXPECT_EQ(code_for(R"({"id":1,"method":"stats"})"), -32601);
+  EXPECT_EQ(code_for(R"({"id":1,"method":"flows","params":{"limit":1e9}})"), -32602);
+  EXPECT_EQ(code_for(std::string(100'000, ' ')), -32600);
+  EXPECT_EQ(client.line(), std::nullopt);
+}
+
+TEST_F(DaemonControl, AnswersABatchAndARequestThatEndsWithoutANewline) {
+  Connection client = Connection::to_path(daemon.socket());
+  client.send(
+      R"([{"jsonrpc":"2.0","method":"set_mode","params":{"mode":"bypass"}},{"jsonrpc":"2.0","id":"x","method":"status"}])");
+  client.finish_sending();
+  const Json answers = Json::parse(client.line().value());
+  ASSERT_EQ(answers.size(), 1);
+  EXPECT_EQ(answers[0]["id"], "x");
+  EXPECT_EQ(answers[0]["result"]["mode"], "bypass");
+}
+
+TEST_F(DaemonControl, KeepsItsSocketFromOtherUsersAndOtherDaemons) {
+  using std::filesystem::perms;
+  EXPECT_EQ(std::filesystem::status(daemon.socket()).permissions(),
+            perms::owner_read | perms::owner_write);
+  const Finished second =
+      run({program("flowsieved"), "--tap", "net_null0", "--socket", daemon.socket()});
+  EXPECT_THAT(second.err, HasSubstr("another flowsieved is listening there"));
+  EXPECT_EQ(daemon.count("/flows/active"), 50);
+}
+
+TEST_F(DaemonControl, ServesMetricsPastIdleClients) {
+  std::list<Connection> idle;
+  for (int i = 0; i < 300; ++i) {
+    idle.push_back(Connection::to_loopback(daemon.metrics_port()));
+    if (i % 2 == 0) idle.back().send("GET /metr");
+  }
+  EXPECT_EQ(daemon.metric("flowsieve_packets_received_total"), 400);
+  EXPECT_EQ(daemon.metric(R"(flowsieve_verdicts_total{class="voice"})"), 30);
+  EXPECT_EQ(daemon.metric("flowsieve_time_to_verdict_seconds_count"), 50);
+  const Finished check = run({"promtool", "check", "metrics"}, daemon.scrape());
+  EXPECT_EQ(check.status, 0) << check.out << check.err;
+}
+
+TEST_F(DaemonControl, HasEveryMetricInItsManual) {
+  const std::string manual = read_file(source_path("docs/metrics.md"));
+  std::size_t families = 0;
+  for (const std::string& line : lines_of(daemon.scrape())) {
+    if (!line.starts_with("# TYPE ")) continue;
+    EXPECT_THAT(manual, HasSubstr("| `" + split(line, ' ')[2] + "` |"));
+    ++families;
+  }
+  EXPECT_EQ(std::ranges::count_if(lines_of(manual),
+                                  [](const auto& row) { return row.starts_with("| `flowsieve_"); }),
+            families);
+}
+
+TEST(DaemonEvents, AStuckSubscriberStopsNothingAndSeesItsGap) {
+  const TempDir files;
+  Daemon daemon(endless_new_flows(files), tiny_table());
+  Connection subscriber = Connection::to_path(daemon.socket());
+  subscriber.call("subscribe");
+  ASSERT_TRUE(eventually([&] { return daemon.count("/events/lost/subscriber") > 0; }));
+  const std::uint64_t forwarded = daemon.count("/packets/forwarded");
+  EXPECT_TRUE(eventually([&] { return daemon.count("/packets/forwarded") > forwarded + 100'000; }));
+
+  const auto next_number = [&] {
+    const std::string line = subscriber.line().value();
+    return std::stoull(line.substr(line.find(R"("seq":)") + 6));
+  };
+  std::uint64_t last = next_number();
+  std::uint64_t next = next_number();
+  for (int i = 0; i < 1'000'000 && next == last + 1; ++i) last = std::exchange(next, next_number());
+  EXPECT_GT(next, last + 1);
+  daemon.stop();
+}
+
+TEST(DaemonEvents, AFullDiskStopsNothing) {
+  const TempDir files;
+  Json configuration = tiny_table();
+  configuration["log"] = "/dev/full";
+  Daemon daemon(endless_new_flows(files), configuration);
+  ASSERT_TRUE(eventually([&] { return daemon.count("/events/lost/log") > 100'000; }));
+  daemon.stop();
+  EXPECT_THAT(lines_of(daemon.process().err()),
+              testing::Contains(HasSubstr("No space left")).Times(1));
+}
+
+TEST(DaemonEvents, AStuckLogReaderStopsNothingAndGetsWholeLines) {
+  const TempDir files;
+  Json configuration = tiny_table();
+  configuration["log"] = files.path("pipe");
+  ASSERT_EQ(mkfifo(files.path("pipe").c_str(), 0600), 0);
+  const Descriptor stuck(open(files.path("pipe").c_str(), O_RDWR | O_CLOEXEC));
+  Daemon daemon(endless_new_flows(files), configuration);
+  ASSERT_TRUE(eventually([&] { return daemon.count("/events/lost/log") > 0; }));
+  EXPECT_EQ(parse_lines(run({"head", "-n", "1000", files.path("pipe")}).out).size(), 1000);
+  daemon.stop();
+}
+
+TEST(DaemonService, TellsItsManagerOfEachStep) {
+  const TempDir files;
+  const Descriptor manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  files.path("notify").copy(address.sun_path, sizeof address.sun_path - 1);
+  ASSERT_EQ(bind(manager.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
+  const auto hears = [&](std::string_view news) {
+    return eventually([&] {
+      std::array<char, 256> message{};
+      recv(manager.get(), message.data(), message.size() - 1, MSG_DONTWAIT);
+      return std::string_view(message.data()).starts_with(news);
+    });
+  };
+  Daemon daemon(capture_tap(files, {}), Json::object(),
+                {"env", "NOTIFY_SOCKET=" + files.path("notify"), "WATCHDOG_USEC=1000000"});
+  EXPECT_TRUE(hears("READY=1"));
+  EXPECT_TRUE(hears("WATCHDOG=1"));
+  daemon.process().signal(SIGHUP);
+  EXPECT_TRUE(hears("RELOADING=1\nMONOTONIC_USEC="));
+  EXPECT_TRUE(hears("READY=1"));
+  daemon.process().signal(SIGTERM);
+  EXPECT_TRUE(hears("STOPPING=1"));
+  EXPECT_EQ(daemon.process().wait().status, 0);
+}
+
+}  // namespace
+}  // namespace flowsieve::test
