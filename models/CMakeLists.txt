@@ -40,6 +40,6 @@ flowsieve_library(flowsieve_training
           training/libsvm_points.cpp training/match_learner.cpp training/neighbours.cpp
           training/order.cpp training/parallel.cpp training/pool.cpp training/profiles.cpp
           training/risk.cpp training/shortage.cpp training/split.cpp training/trainer.cpp
-          training/two_nu.cpp
+          training/two_nu.cpp training/record_baseline.cpp
   PUBLIC flowsieve_evaluation ${LIBSVM_LIBRARY}
   PRIVATE ${LIBLINEAR_LIBRARY} Threads::Threads)

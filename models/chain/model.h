@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/flow/observation.h"
+#include "models/chain/baseline.h"
 #include "models/chain/certificate.h"
 
 namespace flowsieve {
@@ -119,6 +120,7 @@ struct Model {
   std::optional<Certificate> certificate;
   std::optional<LargeFlowStage> large_flows;
   std::vector<Stage> stages;
+  std::optional<Baseline> baseline;
 
   friend bool operator==(const Model&, const Model&) = default;
 };

@@ -62,6 +62,15 @@ void check_certificate(const Model& model, const Certificate& certificate) {
           "a large-flow stage to go with it");
 }
 
+void check_baseline(const Baseline& baseline) {
+  require(baseline.bin_width >= kLeastDivisor, "baseline.bin_width", "a positive number");
+  require(baseline.bins > 0, "baseline.bins", "at least one");
+  require(baseline.classes.size() <= kMaxStages + 1, "baseline.classes", "each class once");
+  for (const ScoreCounts& counts : baseline.classes) {
+    require(counts.flows.size() == baseline.bins, "baseline.classes", "a count for each bin");
+  }
+}
+
 }  // namespace
 
 void check_model(const Model& model) {
@@ -78,6 +87,7 @@ void check_model(const Model& model) {
   }
   if (model.large_flows) check_stage(model, model.large_flows->stage, "large_flows.stage");
   if (model.certificate) check_certificate(model, *model.certificate);
+  if (model.baseline) check_baseline(*model.baseline);
 }
 
 }  // namespace flowsieve

@@ -98,6 +98,17 @@ void fields(auto& io, MaybeConst<Certificate> auto& certificate) {
   io("large_flows", certificate.large_flows);
 }
 
+void fields(auto& io, MaybeConst<ScoreCounts> auto& counts) {
+  io("class", counts.name);
+  io("flows", counts.flows);
+}
+
+void fields(auto& io, MaybeConst<Baseline> auto& baseline) {
+  io("bin_width", baseline.bin_width);
+  io("bins", baseline.bins);
+  io("classes", baseline.classes);
+}
+
 void fields(auto& io, MaybeConst<Model> auto& model) {
   io("window", model.window);
   io("kernel", model.kernel);
@@ -107,6 +118,7 @@ void fields(auto& io, MaybeConst<Model> auto& model) {
   io("axes", model.axes);
   io("patterns", model.patterns);
   io("certificate", model.certificate);
+  io("baseline", model.baseline);
   io("large_flows", model.large_flows);
   io("stages", model.stages);
 }

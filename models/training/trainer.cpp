@@ -9,6 +9,7 @@
 #include "models/training/axis_selection.h"
 #include "models/training/parallel.h"
 #include "models/training/pool.h"
+#include "models/training/record_baseline.h"
 #include "models/training/shortage.h"
 #include "models/training/stages.h"
 
@@ -136,6 +137,7 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
     model.large_flows = {options.large_flows->over_bytes, std::move(chains.back().stages.front())};
     model.certificate->large_flows = chains.back().evidence.front();
   }
+  model.baseline = record_baseline(model, dataset, certifying ? split.held_out : split.tuning);
   return model;
 }
 
