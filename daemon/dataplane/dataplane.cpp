@@ -65,14 +65,14 @@ class OnCpu {
   cpu_set_t before_{};
 };
 
-struct Installed {
-  Plan plan;
-  Limiters limiters;
-};
-
 }  // namespace
 
 struct Dataplane::Parts {
+  struct Installed {
+    Plan plan;
+    Limiters limiters;
+  };
+
   explicit Parts(DataplaneOptions chosen) : options(std::move(chosen)) {}
 
   void ask(Worker& worker, const Mailbox::Job& job) const {
@@ -126,7 +126,8 @@ Dataplane::~Dataplane() { stop(); }
 
 void Dataplane::install(Plan plan) {
   Limiters limiters(plan.policy, parts_->options.workers, parts_->installed->limiters);
-  auto next = std::make_unique<const Installed>(Installed{std::move(plan), std::move(limiters)});
+  auto next = std::make_unique<const Parts::Installed>(
+      Parts::Installed{std::move(plan), std::move(limiters)});
   parts_->ask_all([&](std::size_t i) {
     parts_->workers[i]->use(next->plan, next->limiters);
     return true;

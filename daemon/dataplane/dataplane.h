@@ -18,7 +18,7 @@ namespace flowsieve {
 class Dataplane {
  public:
   // Starts DPDK, which a process can do once, and opens the ports. Then it gives up the process's
-  // capabilities, so it must come before any other thread.
+  // capabilities.
   explicit Dataplane(const DataplaneOptions& options);
   ~Dataplane();
 

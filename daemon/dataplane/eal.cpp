@@ -1,14 +1,11 @@
 #include "daemon/dataplane/eal.h"
 
 #include <algorithm>
-#include <atomic>
 #include <fstream>
 #include <stdexcept>
-#include <thread>
 
 #include <fmt/core.h>
 #include <net/if.h>
-#include <rte_alarm.h>
 #include <rte_eal.h>
 #include <rte_errno.h>
 #include <rte_lcore.h>
@@ -83,17 +80,6 @@ Eal::Eal(const DataplaneOptions& options) {
 }
 
 Eal::~Eal() { rte_eal_cleanup(); }
-
-void Eal::run_on_own_thread(void (*job)()) {
-  static std::atomic<void (*)()> waiting;
-  waiting = job;
-  const auto run = [](void* /*unused*/) {
-    waiting.load()();
-    waiting = nullptr;
-  };
-  if (rte_eal_alarm_set(1, run, nullptr) != 0) throw std::runtime_error("DPDK sets no alarm");
-  while (waiting.load() != nullptr) std::this_thread::sleep_for(std::chrono::microseconds{100});
-}
 
 DpdkThread::DpdkThread(const std::string& name) {
   pthread_setname_np(pthread_self(), name.c_str());

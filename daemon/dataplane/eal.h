@@ -22,9 +22,6 @@ class Eal {
   ~Eal();
   Eal(const Eal&) = delete;
   Eal& operator=(const Eal&) = delete;
-
-  // Runs `job` on the one thread that DPDK starts for itself, and waits for it.
-  static void run_on_own_thread(void (*job)());
 };
 
 // Gives the calling thread a name, and its own cache in every pool of buffers.

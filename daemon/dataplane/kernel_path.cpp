@@ -3,84 +3,19 @@
 #include <atomic>
 #include <cstddef>
 #include <stdexcept>
-#include <vector>
 
-#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <fmt/core.h>
 #include <linux/if_link.h>
 #include <sys/mman.h>
+
+#include "daemon/dataplane/bpf_assembly.h"
 
 namespace flowsieve {
 namespace {
 
 // `tc filter del dev NAME ingress pref 49000` removes the kernel's path.
 constexpr std::uint32_t kFilterPreference = 49000;
-
-// The few BPF instructions that the two programs need, which spares the build a second compiler.
-class Assembly {
- public:
-  enum Register : std::uint8_t { kResult, kArg1, kArg2, kArg3, kSaved1 = 6, kSaved2, kStack = 10 };
-
-  void set(Register to, std::int32_t value) { add(BPF_ALU64 | BPF_MOV, to, {}, 0, value); }
-  void copy(Register to, Register from) { add(BPF_ALU64 | BPF_MOV | BPF_X, to, from); }
-  void increase(Register to, std::int32_t by) { add(BPF_ALU64, to, {}, 0, by); }
-  void set_map(Register to, const Descriptor& map) {
-    add(BPF_DW, to, Register{BPF_PSEUDO_MAP_FD}, 0, map.get());
-    add(0);
-  }
-  void load32(Register to, Register base, std::int16_t at) { add(BPF_LDX | BPF_MEM, to, base, at); }
-  void load64(Register to, Register base, std::int16_t at) {
-    add(BPF_LDX | BPF_MEM | BPF_DW, to, base, at);
-  }
-  void store32(Register base, std::int16_t at, Register from) {
-    add(BPF_STX | BPF_MEM, base, from, at);
-  }
-  void add_atomically(Register base, std::int16_t at, Register amount) {
-    add(BPF_STX | BPF_ATOMIC | BPF_DW, base, amount, at);
-  }
-  void call(bpf_func_id helper) { add(BPF_JMP | BPF_CALL, {}, {}, 0, helper); }
-  void leave() { add(BPF_JMP | BPF_EXIT); }
-
-  void return_if_zero(Register value, std::int32_t result) {
-    add(BPF_JMP | BPF_JNE, value, {}, 2);
-    return_value(result);
-  }
-  void return_unless_zero(Register value, std::int32_t result) {
-    add(BPF_JMP | BPF_JEQ, value, {}, 2);
-    return_value(result);
-  }
-  void return_value(std::int32_t result) {
-    set(kResult, result);
-    leave();
-  }
-
-  template <typename Body>
-  void if_greater(Register left, Register right, Body body) {
-    const std::size_t jump = code_.size();
-    add(BPF_JMP | BPF_JLE | BPF_X, left, right);
-    body();
-    code_[jump].off = static_cast<std::int16_t>(code_.size() - jump - 1);
-  }
-
-  Descriptor load(bpf_prog_type type, const char* name, std::uint32_t flags = 0) const {
-    const bpf_prog_load_opts options{
-        .sz = sizeof options,
-        .expected_attach_type = type == BPF_PROG_TYPE_XDP ? BPF_XDP : bpf_attach_type{},
-        .prog_flags = flags};
-    return Descriptor(
-        checked(bpf_prog_load(type, name, "Apache-2.0", code_.data(), code_.size(), &options),
-                fmt::format("the kernel refuses the BPF program {}", name)));
-  }
-
- private:
-  void add(unsigned operation, Register to = {}, Register from = {}, std::int16_t offset = 0,
-           std::int32_t value = 0) {
-    code_.push_back({static_cast<std::uint8_t>(operation), to, from, offset, value});
-  }
-
-  std::vector<bpf_insn> code_;
-};
 
 Descriptor make_map(bpf_map_type type, const char* name, std::uint32_t value_size,
                     std::uint32_t entries, std::uint32_t flags = 0) {
@@ -106,41 +41,41 @@ Descriptor attach(const Descriptor& program, const Interface& interface) {
   throw std::system_error(errno, std::generic_category(), "cannot attach XDP to " + interface.name);
 }
 
+Assembly diversion_program(const Descriptor& leases, const Descriptor& sockets) {
+  using enum Assembly::Register;
+  constexpr auto kQueue = kSaved1;
+  constexpr auto kLeaseOfQueue = kSaved2;
+  Assembly code;
+
+  code.load32(kQueue, kArg1, offsetof(xdp_md, rx_queue_index));
+  code.store32(kStack, -4, kQueue);
+  code.set_map(kArg1, leases);
+  code.copy(kArg2, kStack);
+  code.increase(kArg2, -4);
+  code.call(BPF_FUNC_map_lookup_elem);
+  code.return_if_zero(kResult, XDP_PASS);
+  code.copy(kLeaseOfQueue, kResult);
+
+  code.load64(kArg1, kLeaseOfQueue, offsetof(Lease, ended));
+  code.return_unless_zero(kArg1, XDP_PASS);
+  code.call(BPF_FUNC_ktime_get_ns);
+  code.load64(kArg1, kLeaseOfQueue, offsetof(Lease, until));
+  code.return_if_zero(kArg1, XDP_PASS);
+  code.if_greater(kResult, kArg1, [&] {
+    code.set(kArg1, 1);
+    code.add_atomically(kLeaseOfQueue, offsetof(Lease, bypassed), kArg1);
+    code.return_value(XDP_PASS);
+  });
+
+  code.set_map(kArg1, sockets);
+  code.copy(kArg2, kQueue);
+  code.set(kArg3, XDP_PASS);  // the result if the socket is gone
+  code.call(BPF_FUNC_redirect_map);
+  code.leave();
+  return code;
+}
+
 }  // namespace
-
-struct DiversionProgram : Assembly {
-  explicit DiversionProgram(const Diversion& maps) {
-    using Lease = Diversion::Lease;
-    constexpr Register kQueue = kSaved1;
-    constexpr Register kLeaseOfQueue = kSaved2;
-
-    load32(kQueue, kArg1, offsetof(xdp_md, rx_queue_index));
-    store32(kStack, -4, kQueue);
-    set_map(kArg1, maps.lease_map_);
-    copy(kArg2, kStack);
-    increase(kArg2, -4);
-    call(BPF_FUNC_map_lookup_elem);
-    return_if_zero(kResult, XDP_PASS);
-    copy(kLeaseOfQueue, kResult);
-
-    load64(kArg1, kLeaseOfQueue, offsetof(Lease, ended));
-    return_unless_zero(kArg1, XDP_PASS);
-    call(BPF_FUNC_ktime_get_ns);
-    load64(kArg1, kLeaseOfQueue, offsetof(Lease, until));
-    return_if_zero(kArg1, XDP_PASS);
-    if_greater(kResult, kArg1, [&] {
-      set(kArg1, 1);
-      add_atomically(kLeaseOfQueue, offsetof(Lease, bypassed), kArg1);
-      return_value(XDP_PASS);
-    });
-
-    set_map(kArg1, maps.sockets_);
-    copy(kArg2, kQueue);
-    set(kArg3, XDP_PASS);  // the result if the socket is gone
-    call(BPF_FUNC_redirect_map);
-    leave();
-  }
-};
 
 void install_kernel_path(const Interface& from, const Interface& to) {
   Assembly code;
@@ -170,7 +105,8 @@ Diversion::Diversion(const Interface& interface, bool jumbo) {
   lease_map_ =
       make_map(BPF_MAP_TYPE_ARRAY, "flowsieve_lease", sizeof(Lease), queues, BPF_F_MMAPABLE);
   const Descriptor program =
-      DiversionProgram(*this).load(BPF_PROG_TYPE_XDP, "flowsieve", jumbo ? BPF_F_XDP_HAS_FRAGS : 0);
+      diversion_program(lease_map_, sockets_)
+          .load(BPF_PROG_TYPE_XDP, "flowsieve", jumbo ? BPF_F_XDP_HAS_FRAGS : 0);
   attachment_ = attach(program, interface);
   void* shared = mmap(nullptr, queues * sizeof(Lease), PROT_READ | PROT_WRITE, MAP_SHARED,
                       lease_map_.get(), 0);

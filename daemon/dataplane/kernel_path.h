@@ -20,6 +20,13 @@ inline constexpr Duration kLease = std::chrono::milliseconds{500};
 // Replaces the filter that an earlier daemon left on `from`.
 void install_kernel_path(const Interface& from, const Interface& to);
 
+// A queue's record, shared with the XDP program.
+struct alignas(64) Lease {
+  std::uint64_t until;  // nanoseconds on the steady clock; 0 before the first renewal
+  std::uint64_t ended;
+  std::uint64_t bypassed;
+};
+
 // The XDP program of one interface. It goes with this object, or with the process.
 class Diversion {
  public:
@@ -39,15 +46,6 @@ class Diversion {
   std::uint64_t bypassed() const;
 
  private:
-  friend struct DiversionProgram;
-
-  // Shared with the program.
-  struct alignas(64) Lease {
-    std::uint64_t until;  // nanoseconds on the steady clock; 0 before the first renewal
-    std::uint64_t ended;
-    std::uint64_t bypassed;
-  };
-
   Descriptor sockets_;
   Descriptor lease_map_;
   std::span<Lease> leases_;

@@ -3,7 +3,7 @@
 namespace flowsieve {
 
 // Gives up every capability for good, root's too. The kernel keeps them for each thread, so this
-// covers the caller, DPDK's own thread, and the threads that the caller starts afterwards.
+// also reaches the threads that DPDK and its drivers have started.
 void drop_capabilities();
 
 }  // namespace flowsieve

@@ -24,8 +24,19 @@ using boost::asio::ip::tcp;
 constexpr std::size_t kMostScrapes = 256;
 constexpr std::chrono::seconds kLongestScrape{10};
 
+tcp::acceptor listen_at(boost::asio::io_context& io, const Endpoint& endpoint) {
+  try {
+    return {io, {boost::asio::ip::make_address(to_string(endpoint.address)), endpoint.port}};
+  } catch (const boost::system::system_error& error) {
+    throw std::runtime_error("cannot serve metrics at " + to_string(endpoint) + ": " +
+                             error.code().message() + "; choose another with --metrics, or off");
+  }
+}
+
+}  // namespace
+
 // One request and its response.
-class Scrape : public std::enable_shared_from_this<Scrape> {
+class MetricsServer::Scrape : public std::enable_shared_from_this<Scrape> {
  public:
   Scrape(tcp::socket socket, const std::function<std::string()>& metrics)
       : socket_(std::move(socket)),
@@ -73,17 +84,6 @@ class Scrape : public std::enable_shared_from_this<Scrape> {
   http::request<http::empty_body> request_;
   http::response<http::string_body> response_;
 };
-
-tcp::acceptor listen_at(boost::asio::io_context& io, const Endpoint& endpoint) {
-  try {
-    return {io, {boost::asio::ip::make_address(to_string(endpoint.address)), endpoint.port}};
-  } catch (const boost::system::system_error& error) {
-    throw std::runtime_error("cannot serve metrics at " + to_string(endpoint) + ": " +
-                             error.code().message() + "; choose another with --metrics, or off");
-  }
-}
-
-}  // namespace
 
 struct MetricsServer::Listener {
   Endpoint endpoint;

@@ -23,6 +23,7 @@ class MetricsServer {
   Endpoint endpoint() const;
 
  private:
+  class Scrape;
   struct Listener;
   std::unique_ptr<Listener> listener_;
 };

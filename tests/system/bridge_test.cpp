@@ -156,6 +156,9 @@ TEST_F(Bridge, RefusesWhatWouldLoseFramesOrLoop) {
 }
 
 TEST_F(Bridge, RunsAsAnotherUserAndKeepsNoCapability) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "the sanitizer's own thread blocks signals, and so keeps its capabilities";
+#endif
   const std::string needed = "+net_admin,+net_raw,+bpf,+ipc_lock";
   bridge({{"workers", 2}}, {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
                             "--inh-caps=" + needed, "--ambient-caps=" + needed});
