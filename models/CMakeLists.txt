@@ -4,7 +4,8 @@ pkg_check_modules(hwy REQUIRED IMPORTED_TARGET GLOBAL libhwy)
 flowsieve_library(flowsieve_chain
   SOURCES chain/chain.cpp chain/class_names.cpp chain/encoding.cpp chain/gaussian_sum.cpp
           chain/model.cpp chain/model_check.cpp chain/model_reader.cpp chain/model_writer.cpp
-          chain/simd.cpp chain/token_table.cpp dataset/csv_cell.cpp pretrained/pretrained.cpp
+          chain/questions.cpp chain/simd.cpp chain/token_table.cpp dataset/csv_cell.cpp
+          pretrained/pretrained.cpp
   PUBLIC flowsieve_core
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json PkgConfig::hwy)
 set_source_files_properties(chain/simd.cpp pretrained/pretrained.cpp
@@ -23,6 +24,7 @@ find_library(LIBSVM_LIBRARY svm REQUIRED)
 
 flowsieve_library(flowsieve_dataset
   SOURCES dataset/cell_values.cpp dataset/csv_reader.cpp dataset/dataset.cpp dataset/flow_table.cpp
+          dataset/table.cpp dataset/table_reader.cpp
   PUBLIC flowsieve_chain fmt::fmt
   PRIVATE ${CSV_LIBRARY})
 
@@ -41,5 +43,6 @@ flowsieve_library(flowsieve_training
           training/order.cpp training/parallel.cpp training/pool.cpp training/profiles.cpp
           training/risk.cpp training/shortage.cpp training/split.cpp training/trainer.cpp
           training/two_nu.cpp training/record_baseline.cpp
+          training/question_search.cpp training/table_trainer.cpp
   PUBLIC flowsieve_evaluation ${LIBSVM_LIBRARY}
   PRIVATE ${LIBLINEAR_LIBRARY} Threads::Threads)

@@ -72,6 +72,7 @@ void classify(const ClassifyOptions& options) {
                     fmt::format("{} is a capture and {} is not; classify captures and tables apart",
                                 inputs.captures.front().path, inputs.tables.front().path));
   }
+  if (!inputs.captures.empty()) require_flow_model(model, options.model);
   OutputFile out(options.output);
   if (inputs.captures.empty()) {
     classify_tables(inputs.tables, model, format_of(options), out);

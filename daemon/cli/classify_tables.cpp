@@ -11,7 +11,7 @@
 #include "models/chain/chain.h"
 #include "models/dataset/cell_values.h"
 #include "models/dataset/csv_cell.h"
-#include "models/dataset/flow_table.h"
+#include "models/dataset/table_reader.h"
 #include "models/evaluation/text_table.h"
 #include "models/evaluation/wording.h"
 
@@ -19,9 +19,9 @@ namespace flowsieve {
 namespace {
 
 // What tells which flow a row is. CSV output repeats those that the first table has.
-constexpr std::array<std::string_view, 10> kCarriedColumns{
-    "start",     "proto",   "src_ip", "src_port",     "dest_ip",
-    "dest_port", "packets", "bytes",  "community_id", "label"};
+constexpr std::array<std::string_view, 11> kCarriedColumns{
+    "start",     "time",    "proto", "src_ip",       "src_port", "dest_ip",
+    "dest_port", "packets", "bytes", "community_id", "label"};
 
 class TableClassifier {
  public:
@@ -35,18 +35,16 @@ class TableClassifier {
   }
 
   void classify(const Input& table) {
-    Progress progress("Classifying");
-    bool begun = false;
-    FlowTableReader reader(table.path, needs_of(model_), [&](const FlowRow& row) {
-      if (!std::exchange(begun, true)) begin_table(reader.csv());
-      write_row(row.cells, judge(row.observation, chain_));
+    if (!model_.table) {
+      read<FlowTableReader>(table,
+                            [&](const FlowRow& row) { return judge(row.observation, chain_); });
+      return;
+    }
+    std::vector<float> answers;
+    read<TableReader>(table, [&](const TableRow& row) {
+      answer(*model_.table, row.values, answers);
+      return chain_.classify(answers, Protocol::kTcp);
     });
-    table.read_text([&](std::string_view text) {
-      reader.feed(text);
-      if (!out_.is_terminal()) progress.update({}, with_commas(rows_) + " rows");
-    });
-    reader.finish();
-    if (!begun) begin_table(reader.csv());
   }
 
   std::string summary() const {
@@ -61,6 +59,22 @@ class TableClassifier {
   }
 
  private:
+  template <typename Reader>
+  void read(const Input& table, auto verdict_on) {
+    Progress progress("Classifying");
+    bool begun = false;
+    Reader reader(table.path, needs_of(model_), [&](const auto& row) {
+      if (!std::exchange(begun, true)) begin_table(reader.csv());
+      write_row(row.cells, verdict_on(row));
+    });
+    table.read_text([&](std::string_view text) {
+      reader.feed(text);
+      if (!out_.is_terminal()) progress.update({}, with_commas(rows_) + " rows");
+    });
+    reader.finish();
+    if (!begun) begin_table(reader.csv());
+  }
+
   void begin_table(const CsvReader& csv) {
     if (!carried_names_) {
       std::ranges::copy_if(

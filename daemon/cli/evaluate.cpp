@@ -8,6 +8,7 @@
 #include "daemon/cli/progress.h"
 #include "daemon/cli/show.h"
 #include "daemon/offline/output_file.h"
+#include "models/dataset/table.h"
 #include "models/evaluation/report.h"
 #include "models/evaluation/summary.h"
 #include "models/evaluation/wording.h"
@@ -53,7 +54,8 @@ void evaluate(const EvaluateArguments& arguments) {
   TableNeeds needs = needs_of(model);
   needs.start = arguments.by.has_value();
   needs.bytes = model.large_flows.has_value();
-  const Dataset dataset = load_dataset(arguments.inputs, needs);
+  Dataset dataset = load_dataset(arguments.inputs, needs);
+  if (model.table) dataset = answered(dataset, *model.table);
 
   Evaluation evaluation = evaluate_model(
       model, dataset, report && !arguments.by ? period_to_plot(dataset) : arguments.by);

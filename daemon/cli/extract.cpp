@@ -1,13 +1,32 @@
 #include "daemon/cli/extract.h"
 
+#include "daemon/cli/errors.h"
 #include "daemon/cli/replay_progress.h"
 #include "daemon/offline/extract.h"
+#include "daemon/offline/json_log.h"
+#include "daemon/offline/log_table.h"
 #include "daemon/offline/output_file.h"
 
 namespace flowsieve {
+namespace {
 
-void extract(const ExtractOptions& options) {
-  Replay replay(find_captures(options.inputs, warn), warn);
+void extract_logs(const std::vector<Input>& logs, const ExtractOptions& options) {
+  if (options.label == "dpi" || options.label == "folder") {
+    throw ExitError(kWrongUsage,
+                    "for JSON logs, --label takes a CSV file with the columns time and label");
+  }
+  OutputFile out(options.output);
+  extract_log_table(
+      logs, {options.label, options.time, options.lags},
+      [&](std::string_view text) { out.write(text); }, warn);
+  out.commit();
+}
+
+void extract_captures(std::vector<Input> captures, const ExtractOptions& options) {
+  if (!options.time.empty() || !options.lags.empty()) {
+    throw ExitError(kWrongUsage, "--time and --lag are for JSON logs, not for captures");
+  }
+  Replay replay(std::move(captures), warn);
   const auto labeller = make_labeller(options.label);
   OutputFile out(options.output);
   const ExtractCounts counts = extract_table(
@@ -20,6 +39,24 @@ void extract(const ExtractOptions& options) {
                      counts.flows - counts.labelled, counts.flows));
   }
   replay.throw_failures();
+}
+
+}  // namespace
+
+void extract(const ExtractOptions& options) {
+  constexpr std::size_t kLookahead = 4096;
+  Inputs inputs = find_inputs(options.inputs, warn, {".json", ".jsonl", ".ndjson"});
+  for (const Input& text : inputs.tables) {
+    if (!is_json(text.opening(kLookahead))) {
+      throw std::runtime_error(text.open().name() +
+                               ": not a capture (pcap or pcapng) or a JSON log in UTF-8");
+    }
+    if (!inputs.captures.empty()) {
+      throw ExitError(kWrongUsage, text.path + " is a JSON log; extract captures and logs apart");
+    }
+  }
+  inputs.captures.empty() ? extract_logs(inputs.tables, options)
+                          : extract_captures(std::move(inputs.captures), options);
 }
 
 }  // namespace flowsieve

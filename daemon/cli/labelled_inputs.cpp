@@ -4,21 +4,42 @@
 
 #include "daemon/cli/replay_progress.h"
 #include "daemon/offline/extract.h"
+#include "models/dataset/table.h"
+#include "models/dataset/table_reader.h"
 #include "models/evaluation/wording.h"
 
 namespace flowsieve {
 namespace {
 
 // The first table settles the window for the rest.
-void read_into(Dataset& dataset, TableNeeds& needs, const std::string& name,
+void read_into(Dataset& dataset, TableNeeds& needs, const LoadHooks& hooks, const std::string& name,
                const std::function<void(const TextSink&)>& produce) {
   FlowTableReader reader(name, needs, [&](const FlowRow& row) {
     dataset.window = reader.window();
+    const std::size_t before = dataset.size();
     add_flow(dataset, row);
+    hooks.on_row(reader.csv(), row.cells, dataset.size() > before);
   });
   produce([&](std::string_view text) { reader.feed(text); });
   reader.finish();
   needs.window_kind = reader.window().kind;
+}
+
+// The first table settles the columns for the rest.
+void read_other_table(Dataset& dataset, TableNeeds needs, const LoadHooks& hooks,
+                      const Input& table) {
+  if (needs.columns.empty()) {
+    for (const std::string& name : dataset.columns)
+      needs.columns.push_back({name, /*takes_text=*/true});
+  }
+  TableReader reader(table.path, needs, [&](const TableRow& row) {
+    if (dataset.columns.empty()) dataset = table_dataset(reader.columns());
+    add_row(dataset, row);
+    hooks.on_row(reader.csv(), row.cells, !row.label.empty());
+  });
+  table.read_text([&](std::string_view text) { reader.feed(text); });
+  reader.finish();
+  for (const std::string& remark : reader.review_mixed_columns()) warn(remark);
 }
 
 std::string left_out(const Dataset& dataset) {
@@ -33,28 +54,52 @@ std::string left_out(const Dataset& dataset) {
 
 }  // namespace
 
+bool holds_flows(const Inputs& inputs) {
+  return !inputs.captures.empty() || is_flow_table(inputs.tables.front().opening(kMaxRowBytes));
+}
+
 Dataset load_dataset(const LabelledInputs& inputs, TableNeeds needs) {
+  Dataset empty = needs.columns.empty() ? flow_dataset() : table_dataset({});
+  return load_dataset(inputs, find_inputs(inputs.paths, warn), std::move(empty), std::move(needs),
+                      {});
+}
+
+Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,
+                     const LoadHooks& hooks) {
   needs.label = true;
-  Inputs found = find_inputs(inputs.paths, warn);
-  Dataset dataset = flow_dataset();
+  const std::size_t before = dataset.size();
+  dataset.unlabelled = dataset.unclassifiable = 0;
+  if (dataset.texts && !found.captures.empty()) {
+    throw std::runtime_error(
+        found.captures.front().path +
+        ": a capture, where a table with the columns of the one to train on is needed");
+  }
   for (const Input& table : found.tables) {
-    read_into(dataset, needs, table.path, [&](const TextSink& sink) { table.read_text(sink); });
+    if (dataset.texts) {
+      read_other_table(dataset, needs, hooks, table);
+    } else {
+      read_into(dataset, needs, hooks, table.path,
+                [&](const TextSink& sink) { table.read_text(sink); });
+    }
   }
   if (!found.captures.empty()) {
     Replay replay(std::move(found.captures), warn);
-    const auto labeller = make_labeller(inputs.label);
-    read_into(dataset, needs, "the captures' flow table", [&](const TextSink& sink) {
+    const auto labeller = hooks.labeller(inputs.label);
+    read_into(dataset, needs, hooks, "the captures' flow table", [&](const TextSink& sink) {
       extract_table(replay, labeller.get(), sink, replay_progress("Extracting"));
       replay.throw_failures();
     });
   }
 
+  const std::string_view noun = dataset.texts ? "rows" : "flows";
   const std::string missing = left_out(dataset);
-  if (dataset.size() == 0) {
-    throw std::runtime_error(fmt::format("{}: no flows{}", fmt::join(inputs.paths, ", "),
+  if (dataset.size() == before) {
+    throw std::runtime_error(fmt::format("{}: no {}{}", fmt::join(inputs.paths, ", "), noun,
                                          missing.empty() ? "" : " but " + missing));
   }
-  if (!missing.empty()) warn(fmt::format("using {} flows; left out {}", with_commas(dataset.size()), missing));
+  if (!missing.empty())
+    warn(fmt::format("using {} {}; left out {}", with_commas(dataset.size() - before), noun,
+                     missing));
   return dataset;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/offline/labeller.h"
 #include "models/dataset/dataset.h"
 #include "models/dataset/flow_table.h"
 
@@ -13,8 +14,21 @@ struct LabelledInputs {
   std::string label = "dpi";  // for captures
 };
 
+// For a caller that wants more of each row than a data set keeps.
+struct LoadHooks {
+  std::function<std::unique_ptr<Labeller>(const std::string&)> labeller = make_labeller;
+  std::function<void(const CsvReader&, CsvReader::Cells, bool kept)> on_row = [](auto&&...) {};
+};
+
+// Whether there is a capture, or the first table has the columns of a window.
+bool holds_flows(const Inputs& inputs);
+
 // Reads tables and captures into one data set, and tells the user what it left out. Throws if that
 // is everything.
 Dataset load_dataset(const LabelledInputs& inputs, TableNeeds needs);
+
+// The same for inputs that are already found, which are added to a data set of either kind.
+Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,
+                     const LoadHooks& hooks);
 
 }  // namespace flowsieve

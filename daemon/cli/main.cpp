@@ -30,13 +30,22 @@ void add_classify(CLI::App& app) {
 
 void add_extract(CLI::App& app) {
   const auto options = std::make_shared<ExtractOptions>();
-  CLI::App& command = *app.add_subcommand("extract", "Turn captures into a flow table to train on");
-  command.add_option("INPUT", options->inputs, "Captures, folders of them, or -")->required();
+  CLI::App& command =
+      *app.add_subcommand("extract", "Turn captures or JSON logs into a table to train on");
+  command.add_option("INPUT", options->inputs, "Captures, JSON logs, folders of them, or -")
+      ->required();
   command
       .add_option("--label", options->label,
                   "Label by libndpi, by each capture's folder, or by a CSV file with the columns "
-                  "community_id and label")
+                  "community_id (for logs, time) and label")
       ->type_name("dpi|folder|FILE");
+  command.add_option("--lag", options->lags, "For logs: add each value's change over N records")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::Range(1, 1'000'000))
+      ->type_name("N,...");
+  command.add_option("--time", options->time, "For logs: the path of a record's time, as in a/b")
+      ->type_name("PATH");
   command.add_option("-o,--output", options->output, "Instead of standard output")
       ->type_name("FILE");
   command.callback([options] { extract(*options); });

@@ -8,27 +8,15 @@
 #include "daemon/cli/progress.h"
 #include "daemon/offline/output_file.h"
 #include "models/chain/model_file.h"
+#include "models/dataset/table.h"
 #include "models/evaluation/wording.h"
 #include "models/training/goals.h"
 #include "models/training/pool.h"
+#include "models/training/table_trainer.h"
 #include "models/training/trainer.h"
 
 namespace flowsieve {
 namespace {
-
-TrainOptions options_of(const TrainArguments& arguments) {
-  TrainOptions options{.classes = arguments.classes,
-                       .kernel = arguments.kernel,
-                       .selection = arguments.selection,
-                       .rule = arguments.rule,
-                       .confidence = parse_percent(arguments.confidence),
-                       .seed = arguments.seed};
-  if (options.confidence < 0.5) throw BadRequest("--confidence must be at least 50%");
-  for (const auto& text : arguments.far) options.limits.push_back(parse_limit(Rate::kFar, text));
-  for (const auto& text : arguments.fdr) options.limits.push_back(parse_limit(Rate::kFdr, text));
-  if (arguments.large_bytes) options.large_flows = {*arguments.large_bytes, parse_percent(arguments.large_fdr)};
-  return options;
-}
 
 TableNeeds columns_to_train_on(const TrainArguments& arguments) {
   const WindowSpec widest{arguments.window.value_or(WindowKind::kPackets),
@@ -51,7 +39,7 @@ void warn_of_gaps(const Dataset& dataset) {
 Model train_with_progress(const Dataset& dataset, TrainOptions options) {
   Progress progress("Training");
   options.progress = [&](double share, std::string_view activity) { progress.update(share, activity); };
-  return train_model(dataset, options);
+  return dataset.texts ? train_table_model(dataset, options) : train_model(dataset, options);
 }
 
 void report(const Model& model, const std::string& path) {
@@ -70,11 +58,10 @@ void report(const Model& model, const std::string& path) {
 
 void train_or_refuse(const TrainArguments& arguments) {
   TrainOptions options = options_of(arguments);
-  const TableNeeds needs = columns_to_train_on(arguments);
   OutputFile out(arguments.output);  // first, so that a bad path wastes no time
-  const Dataset dataset = load_dataset(arguments.inputs, needs);
+  const Dataset dataset = load_training_set(arguments);
   warn_of_gaps(dataset);
-  options.features = flow_feature_pool(arguments.features, dataset.window);
+  options.features = feature_pool(arguments, dataset);
   const Model model = train_with_progress(dataset, options);
   const std::string text = write_model(model);
   if (text.size() > kMaxModelBytes) {
@@ -86,6 +73,41 @@ void train_or_refuse(const TrainArguments& arguments) {
 }
 
 }  // namespace
+
+TrainOptions options_of(const TrainArguments& arguments) {
+  TrainOptions options{.classes = arguments.classes,
+                       .kernel = arguments.kernel,
+                       .selection = arguments.selection,
+                       .rule = arguments.rule,
+                       .confidence = parse_percent(arguments.confidence),
+                       .seed = arguments.seed};
+  if (options.confidence < 0.5) throw BadRequest("--confidence must be at least 50%");
+  for (const auto& text : arguments.far) options.limits.push_back(parse_limit(Rate::kFar, text));
+  for (const auto& text : arguments.fdr) options.limits.push_back(parse_limit(Rate::kFdr, text));
+  if (arguments.large_bytes)
+    options.large_flows = {*arguments.large_bytes, parse_percent(arguments.large_fdr)};
+  return options;
+}
+
+std::vector<std::string> feature_pool(const TrainArguments& arguments, const Dataset& dataset) {
+  return dataset.texts ? table_column_pool(arguments.features, dataset)
+                       : flow_feature_pool(arguments.features, dataset.window);
+}
+
+Dataset load_training_set(const TrainArguments& arguments, const LoadHooks& hooks) {
+  Inputs found = find_inputs(arguments.inputs.paths, warn);
+  if (holds_flows(found)) {
+    return load_dataset(arguments.inputs, std::move(found), flow_dataset(),
+                        columns_to_train_on(arguments), hooks);
+  }
+  if (arguments.window || arguments.large_bytes || arguments.packets != WindowSpec{}.length) {
+    throw BadRequest(
+        fmt::format("--window, --packets and --large-flows are for flows, and {} has no column "
+                    "packet1 or data1",
+                    found.tables.front().path));
+  }
+  return load_dataset(arguments.inputs, std::move(found), table_dataset({}), {}, hooks);
+}
 
 void train(const TrainArguments& arguments) {
   try {

@@ -27,6 +27,11 @@ struct TrainArguments {
   std::uint64_t seed = 1;
 };
 
+// These throw BadRequest.
+TrainOptions options_of(const TrainArguments& arguments);  // but for the features
+std::vector<std::string> feature_pool(const TrainArguments& arguments, const Dataset& dataset);
+Dataset load_training_set(const TrainArguments& arguments, const LoadHooks& hooks = {});
+
 void train(const TrainArguments& arguments);
 
 }  // namespace flowsieve

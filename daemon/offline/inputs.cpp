@@ -5,7 +5,7 @@
 #include <map>
 #include <tuple>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "daemon/offline/capture_reader.h"
 
@@ -39,9 +39,9 @@ Time first_time_of(InputFile file) {
   return frame.time;
 }
 
-bool named_like_table(fs::path path) {
+bool has_extension(fs::path path, const std::vector<std::string>& extensions) {
   if (path.extension() == ".gz") path = path.stem();
-  return path.extension() == ".csv" || path.extension() == ".tsv";
+  return std::ranges::count(extensions, path.extension().native()) > 0;
 }
 
 std::vector<fs::path> visible_files_under(const fs::path& folder) {
@@ -61,7 +61,8 @@ std::vector<fs::path> visible_files_under(const fs::path& folder) {
 
 class Finder {
  public:
-  explicit Finder(const Warn& warn) : warn_(warn) {}
+  Finder(const Warn& warn, const std::vector<std::string>& extensions)
+      : warn_(warn), extensions_(extensions) {}
 
   void add_file(const std::string& path) {
     InputFile file(path);
@@ -121,18 +122,29 @@ class Finder {
   }
 
   void add_tables(const std::string& folder, std::vector<fs::path> files) {
-    std::erase_if(files, std::not_fn(named_like_table));
-    if (files.empty()) throw std::runtime_error(folder + ": the folder holds no capture or table");
+    std::erase_if(files, [&](const fs::path& path) { return !has_extension(path, extensions_); });
+    if (files.empty()) {
+      throw std::runtime_error(fmt::format("{}: the folder holds no capture, and no {} file",
+                                           folder, fmt::join(extensions_, " or ")));
+    }
     for (const fs::path& path : files) add_file(path);
   }
 
   const Warn& warn_;
+  const std::vector<std::string>& extensions_;
   std::vector<Capture> captures_;
   std::vector<Input> tables_;
   std::map<fs::path, std::size_t> folders_;
 };
 
 }  // namespace
+
+std::string Input::opening(std::size_t most) const {
+  const auto file = stream ? stream : std::make_shared<InputFile>(path);
+  file->fill(most);
+  const ByteSpan bytes = file->buffered().first(std::min(most, file->buffered().size()));
+  return {bytes.begin(), bytes.end()};
+}
 
 void Input::read_text(const TextSink& sink) const {
   InputFile file = open();
@@ -144,8 +156,9 @@ void Input::read_text(const TextSink& sink) const {
   if (file.cut_short()) throw std::runtime_error(file.name() + ": the gzip data is cut short");
 }
 
-Inputs find_inputs(std::span<const std::string> arguments, const Warn& warn) {
-  Finder finder(warn);
+Inputs find_inputs(std::span<const std::string> arguments, const Warn& warn,
+                   const std::vector<std::string>& extensions) {
+  Finder finder(warn, extensions);
   for (const std::string& argument : arguments) {
     std::error_code left_to_opening;
     if (fs::is_directory(argument, left_to_opening)) {

@@ -24,6 +24,9 @@ struct Input {
   // At most once for a pipe.
   InputFile open() const { return stream ? std::move(*stream) : InputFile(path); }
 
+  // Up to that many of the first bytes, which a pipe keeps for `open`.
+  std::string opening(std::size_t most) const;
+
   // Hands the whole content to `sink`, a piece at a time.
   void read_text(const TextSink& sink) const;
 };
@@ -33,9 +36,10 @@ struct Inputs {
   std::vector<Input> tables;    // in the order given
 };
 
-// A folder is searched at any depth, and stands for its captures or, with none, for its .csv and
-// .tsv tables. Throws at an argument that is missing, empty, or neither kind.
-Inputs find_inputs(std::span<const std::string> arguments, const Warn& warn);
+// A folder is searched at any depth, and stands for its captures or, with none, for its files with
+// one of the `extensions`. Throws at an argument that is missing, empty, or neither kind.
+Inputs find_inputs(std::span<const std::string> arguments, const Warn& warn,
+                   const std::vector<std::string>& extensions = {".csv", ".tsv"});
 
 // The same for a command that takes captures only.
 std::vector<Input> find_captures(std::span<const std::string> arguments, const Warn& warn);

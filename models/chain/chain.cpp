@@ -6,12 +6,19 @@
 #include "core/features/features.h"
 
 namespace flowsieve {
+namespace {
+
+std::vector<std::string> feature_order(const Model& model) {
+  return model.table ? question_names(*model.table) : feature_names();
+}
+
+}  // namespace
 
 Chain::Chain(const Model& model, ClassNames& names)
     : window_(model.window),
       kernel_(model.kernel),
-      embedding_(model.axes, feature_names()),
-      tokenizer_(model.patterns, feature_names()) {
+      embedding_(model.axes, feature_order(model)),
+      tokenizer_(model.patterns, feature_order(model)) {
   std::vector<const TokenWeights*> weights;
   const auto link = [&](const Stage& stage, std::optional<ClassId> class_id) {
     if (!stage.enabled) return;

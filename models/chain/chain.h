@@ -20,9 +20,11 @@ class Chain final : public Classifier {
   Chain(const Model& model, ClassNames& names);
 
   WindowSpec window() const override { return window_; }
+
+  // Not for a model of a table.
   Verdict classify(const Observation& observation) const override;
 
-  // The same, for features in the order of feature_names().
+  // The same, for features in the order of feature_names(), or for a table's answers.
   Verdict classify(std::span<const float> features, Protocol protocol) const;
 
  private:

@@ -1,6 +1,7 @@
 #include "models/chain/model.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 namespace flowsieve {
 
@@ -14,6 +15,13 @@ bool has_certified_limit(const Model& model, std::string_view name) {
   return std::ranges::any_of(model.certificate->limits, [&](const Evidence& evidence) {
     return evidence.limit.called == name && !evidence.limit.truly;
   });
+}
+
+void require_flow_model(const Model& model, const std::string& name) {
+  if (!model.table) return;
+  throw std::runtime_error(name + ": this model reads a table's columns, such as '" +
+                           model.table->front().column +
+                           "', and cannot classify traffic; train one on captures or a flow table");
 }
 
 std::vector<std::string> features_read(const Model& model) {

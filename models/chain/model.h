@@ -10,6 +10,7 @@
 #include "core/flow/observation.h"
 #include "models/chain/baseline.h"
 #include "models/chain/certificate.h"
+#include "models/chain/questions.h"
 
 namespace flowsieve {
 
@@ -110,6 +111,7 @@ struct LargeFlowStage {
 };
 
 struct Model {
+  std::optional<Questions> table;  // for a table that is not of flows, in place of the window
   WindowSpec window;
   Kernel kernel = Kernel::kGaussian;
   Loss loss = Loss::kHinge;
@@ -130,6 +132,9 @@ const Stage* find_stage(const Model& model, std::string_view name);
 
 // Whether a certified limit bounds all wrong calls of the class. One on a pair does not.
 bool has_certified_limit(const Model& model, std::string_view name);
+
+// Throws if the model is one of a table.
+void require_flow_model(const Model& model, const std::string& name);
 
 // The names of the features that the model reads, each once.
 std::vector<std::string> features_read(const Model& model);

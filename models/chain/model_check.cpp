@@ -30,8 +30,11 @@ void check_encoding(const Model& model) {
     require(pattern.size() <= kMaxTerms, "patterns", fmt::format("at most {} terms", kMaxTerms));
     for (const Term& term : pattern) require(term.shift <= kMaxShift, "patterns", "shifts to 31");
   }
+  const auto known = model.table ? question_names(*model.table) : feature_names();
+  require(!model.table || (!known.empty() && known.size() <= kMaxAxes), "table",
+          fmt::format("1 to {} questions", kMaxAxes));
   for (const std::string& feature : features_read(model)) {
-    require(std::ranges::count(feature_names(), feature) == 1, "features",
+    require(std::ranges::count(known, feature) > 0, "features",
             fmt::format("one that this version computes, not {:?}", feature));
   }
 }

@@ -27,6 +27,14 @@ void fields(auto& io, MaybeConst<WindowSpec> auto& window) {
   io("length", window.length);
 }
 
+void fields(auto& io, MaybeConst<ColumnQuestions> auto& asked) {
+  io("column", asked.column);
+  io("takes_text", asked.takes_text);
+  io("usual", asked.usual);
+  io("over", asked.over);
+  io("is", asked.is);
+}
+
 void fields(auto& io, MaybeConst<Axis> auto& axis) {
   io("feature", axis.feature);
   io("scaling", axis.scaling);
@@ -110,7 +118,8 @@ void fields(auto& io, MaybeConst<Baseline> auto& baseline) {
 }
 
 void fields(auto& io, MaybeConst<Model> auto& model) {
-  io("window", model.window);
+  io("table", model.table);
+  if (!model.table) io("window", model.window);
   io("kernel", model.kernel);
   io("loss", model.loss);
   io("seed", model.seed);

@@ -56,7 +56,8 @@ class ModelReader {
 
   template <std::floating_point T>
   void read(T& number) const {
-    if (!value_.is_number() || std::abs(value_.get<double>()) > kLargestReal) {
+    if (!value_.is_number()) expected("a number");
+    if (std::same_as<T, float> && std::abs(value_.get<double>()) > kLargestReal) {
       expected("a number between -1e12 and 1e12");
     }
     value_.get_to(number);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "models/dataset/cell_values.h"
+#include "models/dataset/csv_cell.h"
 
 namespace flowsieve {
 namespace {
@@ -17,7 +18,9 @@ struct HeaderPlace {
   char separator;
 };
 
-std::string column_name(std::string_view cell) { return lower_case(trimmed(cell)); }
+std::string column_name(std::string_view cell) {
+  return lower_case(text_of_csv_cell(trimmed(cell)));
+}
 
 std::optional<HeaderPlace> find_header(std::string_view text, std::span<const std::string> keys) {
   constexpr std::string_view kSeparators = ",;\t|";
@@ -55,6 +58,12 @@ void CsvReader::FreeParser::operator()(csv_parser* parser) const {
   csv_free(parser);
   delete parser;
 }
+
+bool CsvReader::has_header(std::string_view opening, std::span<const std::string> key_columns) {
+  return find_header(opening.substr(0, kMaxRowBytes), key_columns).has_value();
+}
+
+char CsvReader::separator() const { return static_cast<char>(csv_get_delim(parser_.get())); }
 
 void CsvReader::feed(std::string_view text) {
   if (parser_) {
@@ -157,10 +166,14 @@ void CsvReader::fail(const std::string& fault) const {
   throw std::runtime_error(fmt::format("{}, line {}: {}", name_, line_, fault));
 }
 
-void CsvReader::fail(std::size_t column, const std::string& expected) const {
+std::string CsvReader::describe(std::size_t column) const {
   constexpr std::size_t kShown = 40;
-  fail(fmt::format("column {} has {}; expected {}", header_[column],
-                   in_quotes(cells_[column].substr(0, kShown)), expected));
+  return fmt::format("{}, line {}: column {} has {}", name_, line_, header_[column],
+                     in_quotes(cells_[column].substr(0, kShown)));
+}
+
+void CsvReader::fail(std::size_t column, const std::string& expected) const {
+  throw std::runtime_error(describe(column) + "; expected " + expected);
 }
 
 }  // namespace flowsieve

@@ -25,14 +25,18 @@ class CsvReader {
   CsvReader(std::string name, std::vector<std::string> key_columns, std::function<void()> on_header,
             std::function<void(Cells)> on_row);
 
+  static bool has_header(std::string_view opening, std::span<const std::string> key_columns);
+
   void feed(std::string_view text);
   void finish();
 
   // Names are compared in lower case. Throws if the header has the name twice.
   std::optional<std::size_t> find_column(std::string_view name) const;
   const std::vector<std::string>& header() const { return header_; }
+  char separator() const;
 
   // These name the file and the line that is being read.
+  std::string describe(std::size_t column) const;
   [[noreturn]] void fail(const std::string& fault) const;
   [[noreturn]] void fail(std::size_t column, const std::string& expected) const;
 

@@ -33,11 +33,17 @@ Dataset subset(const Dataset& dataset, std::span<const Row> rows) {
     for (const Row row : rows) picked.push_back(column[row]);
     return picked;
   };
-  Matrix<float> features(dataset.features.width());
-  for (const Row row : rows) features.push_back(dataset.features[row]);
+  const auto pick_rows = [&]<typename T>(const Matrix<T>& matrix) {
+    Matrix<T> picked(matrix.width());
+    for (const Row row : rows) picked.push_back(matrix[row]);
+    return picked;
+  };
+  std::optional<Texts> texts = dataset.texts;
+  if (texts) texts->cells = pick_rows(texts->cells);
   return {.window = dataset.window,
           .columns = dataset.columns,
-          .features = std::move(features),
+          .features = pick_rows(dataset.features),
+          .texts = std::move(texts),
           .names = dataset.names,
           .labels = pick(dataset.labels),
           .filled_window = pick(dataset.filled_window),

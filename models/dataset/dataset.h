@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "core/flow/observation.h"
@@ -18,10 +19,20 @@ struct FlowRow;
 using Row = std::uint32_t;
 using Rows = std::vector<Row>;
 
+// The cells of a table that are not numbers. models/dataset/table.h reads and writes them.
+struct Texts {
+  static constexpr std::uint32_t kNumber = UINT32_MAX;
+
+  Matrix<std::uint32_t> cells;  // ids
+  std::vector<std::string> by_id;
+  std::unordered_map<std::string, std::uint32_t> ids;
+};
+
 struct Dataset {
   WindowSpec window;
   std::vector<std::string> columns;
   Matrix<float> features;
+  std::optional<Texts> texts;  // only for a table that is not of flows
   ClassNames names;
   std::vector<ClassId> labels;
   std::vector<bool> filled_window;

@@ -33,7 +33,14 @@ std::string_view read_label(const CsvReader& csv, CsvReader::Cells cells, std::s
   return label;
 }
 
+Time read_time(const CsvReader& csv, CsvReader::Cells cells, std::size_t column) {
+  const auto time = parse_time(cells[column]);
+  if (!time) csv.fail(column, "Unix seconds, or ISO 8601 such as 2024-06-20T07:09:24Z");
+  return *time;
+}
+
 TableNeeds needs_of(const Model& model) {
+  if (model.table) return {.columns = *model.table};
   const auto gated = [](const Stage& stage) { return stage.enabled && stage.protocol; };
   return {.window_kind = model.window.kind,
           .window_length = model.window.length,
@@ -97,8 +104,7 @@ void FlowTableReader::read_row(CsvReader::Cells cells) const {
               .cells = cells};
   if (label_) row.label = read_label(csv_, cells, *label_);
   if (start_ && (needs_.start || !is_absent(cells[*start_]))) {
-    row.start = parse_time(cells[*start_]);
-    if (!row.start) csv_.fail(*start_, "Unix seconds, or ISO 8601 such as 2024-06-20T07:09:24Z");
+    row.start = read_time(csv_, cells, *start_);
   }
   if (bytes_) row.bytes = read_number(cells, *bytes_, 0, std::numeric_limits<std::int64_t>::max());
   sink_(row);

@@ -22,10 +22,13 @@ struct TableNeeds {
   bool protocol = false;
   bool bytes = false;
   bool start = false;
+  Questions columns;  // of a table that is not of flows
 };
 
 // Empty for an unlabelled row.
 std::string_view read_label(const CsvReader& csv, CsvReader::Cells cells, std::size_t column);
+
+Time read_time(const CsvReader& csv, CsvReader::Cells cells, std::size_t column);
 
 // What running the model takes.
 TableNeeds needs_of(const Model& model);

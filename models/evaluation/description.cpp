@@ -11,7 +11,13 @@
 namespace flowsieve {
 namespace {
 
-std::string overview(const Model& model) {
+std::string input_of(const Model& model) {
+  if (model.table) return "a table's rows, by these questions. The daemon cannot use this model";
+  return fmt::format("{}: the first {} packets{}", name_of(model.window.kind), model.window.length,
+                     model.window.kind == WindowKind::kData ? " that carry payload" : "");
+}
+
+std::string overview(const Model& model, const Noun& noun) {
   const auto entry = [](std::string_view name, const std::string& text) {
     constexpr std::size_t kColumn = 10;
     return wrap(fmt::format("{:<{}}{}", name, kColumn, text), kColumn);
@@ -24,13 +30,10 @@ std::string overview(const Model& model) {
         "network; the Gaussian kernel travels better to others";
   }
   return entry("Model", model_id(model)) + entry("Method", method) +
-         entry("Window",
-               fmt::format("{}: the first {} packets{}", name_of(model.window.kind),
-                           model.window.length,
-                           model.window.kind == WindowKind::kData ? " that carry payload" : "")) +
+         entry(model.table ? "Reads" : "Window", input_of(model)) +
          entry("Features", fmt::to_string(fmt::join(features_read(model), ", "))) +
-         entry("Trained", fmt::format("on {} flows, with seed {}",
-                                      with_commas(model.training_flows), model.seed));
+         entry("Trained", fmt::format("on {} {}, with seed {}", with_commas(model.training_flows),
+                                      noun.many, model.seed));
 }
 
 TextTable::Line stage_line(const std::string& name, const Stage& stage) {
@@ -49,8 +52,8 @@ TextTable::Line stage_line(const std::string& name, const Stage& stage) {
   return line;
 }
 
-std::string stage_list(const Model& model) {
-  TextTable table{{"Class", "Proto", "Flows", "Full window", "Threshold"}, 2};
+std::string stage_list(const Model& model, const Noun& noun) {
+  TextTable table{{"Class", "Proto", noun.heading, "Full window", "Threshold"}, 2};
   const auto more = model.kernel == Kernel::kGaussian ? TextTable::Line{"Vectors", "ν+", "ν−", "σ"}
                                                       : TextTable::Line{"Tokens", "C+", "C−"};
   table.header.insert(table.header.end(), more.begin(), more.end());
@@ -59,17 +62,27 @@ std::string stage_list(const Model& model) {
         stage_line(fmt::format("(over {} bytes)", with_commas(large->over_bytes)), large->stage));
   }
   for (const Stage& stage : model.stages) table.lines.push_back(stage_line(stage.name, stage));
-  return "Stages, in order. The first that fires names the flow; if none does, it is unknown.\n" +
-         lay_out(table);
+  if (model.table) {  // it has no protocol and no window
+    const auto narrow = [](TextTable::Line& line) {
+      line.erase(line.begin() + 3);
+      line.erase(line.begin() + 1);
+    };
+    narrow(table.header);
+    std::ranges::for_each(table.lines, narrow);
+    table.name_columns = 1;
+  }
+  return fmt::format(
+      "Stages, in order. The first that fires names the {}; if none does, it is unknown.\n{}",
+      noun.one, lay_out(table));
 }
 
-std::string promise(const Limit& limit) {
+std::string promise(const Limit& limit, const Noun& noun) {
   const std::string share = percent(limit.at_most);
   if (limit.rate == Rate::kFar) {
-    return fmt::format("at most {} of the flows that are {} get called {}", share,
+    return fmt::format("at most {} of the {} that are {} get called {}", share, noun.many,
                        limit.truly.value_or("not " + limit.called), limit.called);
   }
-  return fmt::format("at most {} of the flows called {} are {}", share, limit.called,
+  return fmt::format("at most {} of the {} called {} are {}", share, noun.many, limit.called,
                      limit.truly.value_or("something else"));
 }
 
@@ -79,9 +92,9 @@ std::vector<Evidence> all_evidence(const Certificate& certificate) {
   return all;
 }
 
-TextTable evidence_table(const Certificate& certificate) {
+TextTable evidence_table(const Certificate& certificate, const Noun& noun) {
   const bool certified = certificate.rule == Rule::kCertified;
-  TextTable table{{"Rate", "Limit", "Errors", "Flows", "Seen"}};
+  TextTable table{{"Rate", "Limit", "Errors", noun.heading, "Seen"}};
   if (certified) table.header.insert(table.header.end(), {"Burst factor", "Bound", "Drift margin"});
   for (const Evidence& evidence : all_evidence(certificate)) {
     auto& line = table.lines.emplace_back(
@@ -99,7 +112,7 @@ TextTable evidence_table(const Certificate& certificate) {
   return table;
 }
 
-std::string assumptions(const Certificate& certificate) {
+std::string assumptions(const Certificate& certificate, const Noun& noun) {
   std::uint64_t flows = 0;
   for (const LabelCount& count : certificate.mix) flows += count.flows;
   std::vector<std::string> shares;
@@ -109,25 +122,28 @@ std::string assumptions(const Certificate& certificate) {
                     percent(static_cast<double>(count.flows) / static_cast<double>(flows))));
   }
   const auto point = [](const std::string& text) { return wrap("- " + text, 2); };
-  return wrap(fmt::format("This rests on {} flows, {}, which had no part in fitting or choosing. "
+  return wrap(fmt::format("This rests on {} {}, {}, which had no part in fitting or choosing. "
                           "It assumes that:",
-                          with_commas(flows), kSplitKinds[index_of(certificate.split)].meaning)) +
-         point(
-             "Their labels are right, and later traffic is like them. The drift margin is room for "
-             "change; it is empirical, and no guarantee.") +
+                          with_commas(flows), noun.many,
+                          kSplitKinds[index_of(certificate.split)].meaning)) +
+         point("Their labels are right, and later " + noun.many +
+               " are like them. The drift margin is room for "
+               "change; it is empirical, and no guarantee.") +
          point(certificate.split == SplitKind::kTime
                    ? "Errors come in bursts no worse than between their blocks of time. The burst "
-                     "factor says how many flows were counted as one."
-                   : "Flows are independent. The input had no times, so bursts could not be "
-                     "measured.") +
+                     "factor says how many " +
+                         noun.many + " were counted as one."
+                   : noun.heading +
+                         " are independent. The input had no times, so bursts could not be "
+                         "measured.") +
          point(fmt::format(
              "The mix of classes stays the same. An FDR rises when its class grows rarer, and "
              "either rate when a look-alike grows more common. The mix was: {}.",
              fmt::join(shares, ", ")));
 }
 
-std::string certificate_in_words(const Certificate& certificate) {
-  const std::string table = lay_out(evidence_table(certificate));
+std::string certificate_in_words(const Certificate& certificate, const Noun& noun) {
+  const std::string table = lay_out(evidence_table(certificate, noun));
   if (certificate.rule == Rule::kPublished) {
     return wrap(
                "Not certified. By the published rule, thresholds were set by the rates measured in "
@@ -137,17 +153,18 @@ std::string certificate_in_words(const Certificate& certificate) {
   std::string text = fmt::format("Certificate. With {} confidence, all of these hold together:\n",
                                  percent(certificate.confidence));
   for (const Evidence& evidence : all_evidence(certificate))
-    text += wrap("- " + promise(evidence.limit), 2);
-  return text + '\n' + table + '\n' + assumptions(certificate);
+    text += wrap("- " + promise(evidence.limit, noun), 2);
+  return text + '\n' + table + '\n' + assumptions(certificate, noun);
 }
 
 }  // namespace
 
 std::string describe(const Model& model) {
+  const Noun noun = noun_for(model.table.has_value());
   return fmt::format(
-      "{}\n{}\n{}", overview(model), stage_list(model),
+      "{}\n{}\n{}", overview(model, noun), stage_list(model, noun),
       model.certificate
-          ? certificate_in_words(*model.certificate)
+          ? certificate_in_words(*model.certificate, noun)
           : "No limit is certified. `flowsieve train` sets limits with --far and --fdr.\n");
 }
 

@@ -79,7 +79,10 @@ std::string Evaluation::name_of(const Period& period) const {
 
 Evaluation evaluate_model(const Model& model, const Dataset& dataset,
                           std::optional<PeriodKind> by) {
-  Evaluation evaluation{.model_id = model_id(model), .names = dataset.names, .by = by};
+  Evaluation evaluation{.model_id = model_id(model),
+                        .noun = noun_for(model.table.has_value()),
+                        .names = dataset.names,
+                        .by = by};
   list_labels(model, dataset, evaluation);
   if (model.certificate) evaluation.limits = limits_of(*model.certificate, evaluation.names);
 
@@ -113,8 +116,11 @@ std::vector<Trial> trials_for(const CheckedLimit& limit, const Evaluation& evalu
   }
 
   // In a chain of this stage alone, at the lowest threshold, a verdict tells the stage's score.
-  Model alone{
-      .kernel = model.kernel, .axes = model.axes, .patterns = model.patterns, .stages = {*stage}};
+  Model alone{.table = model.table,
+              .kernel = model.kernel,
+              .axes = model.axes,
+              .patterns = model.patterns,
+              .stages = {*stage}};
   alone.stages.front().threshold = threshold_of(kNever);
   ClassNames names;
   const Chain chain(alone, names);

@@ -8,6 +8,7 @@
 #include "models/chain/model.h"
 #include "models/dataset/dataset.h"
 #include "models/evaluation/confusion.h"
+#include "models/evaluation/wording.h"
 
 namespace flowsieve {
 
@@ -61,6 +62,7 @@ struct Period {
 
 struct Evaluation {
   std::string model_id;
+  Noun noun;
   ClassNames names;
   std::vector<ClassId> classes;  // the model's, by name
   std::vector<ClassId> labels;   // the classes, and then the other labels that have flows

@@ -85,7 +85,7 @@ std::vector<Chart> limit_timelines(const Evaluation& evaluation) {
 }
 
 std::vector<Chart> class_timelines(const Evaluation& evaluation) {
-  std::vector<Chart> charts{over_time(evaluation, "All flows")};
+  std::vector<Chart> charts{over_time(evaluation, "All " + evaluation.noun.many)};
   charts.front().caption = "accuracy";
   add_series(charts.front(), evaluation, "",
              [&](const Tally& tally) { return tally.classes.accuracy(evaluation.classes); });
@@ -163,8 +163,9 @@ std::string evaluation_report(const Evaluation& evaluation, const Model& model,
                          html_charts(class_timelines(evaluation)));
   }
   html += html_section("Confusion matrix",
-                       "Flows by true class (down) and by the class called (across), shaded by "
-                       "their share of the row.",
+                       evaluation.noun.heading +
+                           " by true class (down) and by the class called (across), shaded by "
+                           "their share of the row.",
                        shaded_matrix(evaluation));
   return html_page("flowsieve evaluation", html);
 }

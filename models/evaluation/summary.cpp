@@ -35,7 +35,8 @@ TextTable worst_confusions(const Evaluation& evaluation) {
   }
   std::ranges::sort(cells, std::greater{});
   cells.resize(std::min(cells.size(), kShown));
-  TextTable table{{"True class", "Called", "Flows", "Pairwise FAR", "Pairwise FDR"}, 2};
+  TextTable table{{"True class", "Called", evaluation.noun.heading, "Pairwise FAR", "Pairwise FDR"},
+                  2};
   for (const auto& [flows, truly, called] : cells) {
     table.lines.push_back({evaluation.names.name(truly), evaluation.names.name(called),
                            with_commas(flows),
@@ -50,8 +51,8 @@ TextTable worst_confusions(const Evaluation& evaluation) {
 std::string headline(const Evaluation& evaluation) {
   const Confusion& confusion = evaluation.overall.classes;
   std::string text = fmt::format(
-      "Model {} on {} flows: accuracy {}, macro-F1 {:.3f}, mean recall {:.3f}.",
-      evaluation.model_id, with_commas(confusion.flows()),
+      "Model {} on {} {}: accuracy {}, macro-F1 {:.3f}, mean recall {:.3f}.", evaluation.model_id,
+      with_commas(confusion.flows()), evaluation.noun.many,
       percent(confusion.accuracy(evaluation.classes).rate()),
       confusion.macro_f1(evaluation.classes), confusion.mean_recall(evaluation.classes));
   if (!evaluation.limits.empty()) {
@@ -75,7 +76,7 @@ std::string headline(const Evaluation& evaluation) {
 
 TextTable class_table(const Evaluation& evaluation) {
   const Confusion& confusion = evaluation.overall.classes;
-  TextTable table{{"Class", "Flows", "Precision", "Recall", "F1", "FAR", "FDR"}};
+  TextTable table{{"Class", evaluation.noun.heading, "Precision", "Recall", "F1", "FAR", "FDR"}};
   for (const ClassId label : evaluation.classes) {
     const Count recall = confusion.recall(label);
     table.lines.push_back({evaluation.names.name(label), with_commas(recall.trials),
@@ -90,7 +91,8 @@ TextTable class_table(const Evaluation& evaluation) {
 }
 
 TextTable limit_table(const Evaluation& evaluation) {
-  TextTable table{{"Rate", "Limit", "Errors", "Flows", "Measured", "Recall", "Standing"}};
+  TextTable table{
+      {"Rate", "Limit", "Errors", evaluation.noun.heading, "Measured", "Recall", "Standing"}};
   for (const CheckedLimit& limit : evaluation.limits) {
     const Count errors = limit.errors(evaluation.overall);
     const Count recall = limit.recall(evaluation.overall);
@@ -104,7 +106,7 @@ TextTable limit_table(const Evaluation& evaluation) {
 
 TextTable period_table(const Evaluation& evaluation) {
   const bool limited = !evaluation.limits.empty();
-  TextTable table{{"Period", "Flows", "Accuracy", "Macro-F1", "Mean recall"}};
+  TextTable table{{"Period", evaluation.noun.heading, "Accuracy", "Macro-F1", "Mean recall"}};
   if (limited)
     table.header.insert(table.header.end(), {"Limits over", "Broken", "Highest against its limit"});
   for (const Period& period : evaluation.periods) {

@@ -56,8 +56,8 @@ std::optional<TwoNuSetting> moved(TwoNuSetting setting, const TwoNuSetting& move
 
 class GaussianLearner final : public Learner {
  public:
-  GaussianLearner(const Profiles& profiles, std::span<const Axis> axes)
-      : points_(axes.size(), profiles.size()) {
+  GaussianLearner(const Profiles& profiles, std::span<const Axis> axes, bool outliers_unknown)
+      : points_(axes.size(), profiles.size()), outliers_unknown_(outliers_unknown) {
     const Embedding embedding(axes, profiles.columns);
     for (Profile profile = 0; profile < profiles.size(); ++profile) {
       embedding.embed(profiles.features[profile], points_[profile]);
@@ -135,7 +135,9 @@ class GaussianLearner final : public Learner {
         .setting = {solution.vectors.nu_positive, solution.vectors.nu_negative, setting.sigma},
         .cost = solution.cost};
     Fit& fit = candidate.fit;
-    fit.loosest = std::max<Level>(level_of(solution.bias + kLeastKernelSum), 1) - 1;
+    if (outliers_unknown_) {
+      fit.loosest = std::max<Level>(level_of(solution.bias + kLeastKernelSum), 1) - 1;
+    }
     const GaussianSum sum(solution.vectors, points_.width());
     for (Profile profile = 0; profile < points_.size(); ++profile) {
       const float kernel_sum = sum.at(points_[profile]);
@@ -148,12 +150,14 @@ class GaussianLearner final : public Learner {
   }
 
   Matrix<float> points_;
+  bool outliers_unknown_;
 };
 
 }  // namespace
 
-std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes) {
-  return std::make_unique<GaussianLearner>(profiles, axes);
+std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes,
+                                          bool outliers_unknown) {
+  return std::make_unique<GaussianLearner>(profiles, axes, outliers_unknown);
 }
 
 }  // namespace flowsieve

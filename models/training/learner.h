@@ -43,7 +43,8 @@ class Learner {
 };
 
 // The profiles must outlive these.
-std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes);
+std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes,
+                                          bool outliers_unknown);
 std::unique_ptr<Learner> match_learner(const Profiles& profiles, std::span<const Pattern> patterns,
                                        std::span<const Row> training);
 

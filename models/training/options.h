@@ -35,6 +35,7 @@ struct LargeFlowRequest {
 struct TrainOptions {
   std::vector<std::string> classes;   // empty for every label
   std::vector<std::string> features;  // the pool, as names of the data set's columns
+  std::optional<Questions> table;     // those that the data set answers, if it is not of flows
   std::vector<LimitRequest> limits;
   std::optional<LargeFlowRequest> large_flows;
   Kernel kernel = Kernel::kGaussian;

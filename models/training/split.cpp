@@ -47,6 +47,23 @@ Split split_rows(const Dataset& dataset, bool hold_out, std::uint64_t seed) {
   return split;
 }
 
+Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed) {
+  std::vector<std::uint64_t> quotas(dataset.names.size());
+  for (const Row row : rows) ++quotas[index_of(dataset.labels[row])];
+  for (std::uint64_t& quota : quotas) {
+    quota = std::max<std::uint64_t>(quota * std::min(most, rows.size()) / rows.size(), 1);
+  }
+  std::ranges::shuffle(rows, std::mt19937_64(seed));
+  Rows sample;
+  for (const Row row : rows) {
+    std::uint64_t& quota = quotas[index_of(dataset.labels[row])];
+    if (quota == 0) continue;
+    --quota;
+    sample.push_back(row);
+  }
+  return sample;
+}
+
 std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows) {
   std::vector<std::uint32_t> blocks(rows.size());
   if (rows.empty() || !dataset.covers(dataset.starts)) return blocks;

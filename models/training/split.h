@@ -23,6 +23,9 @@ struct Split {
 
 Split split_rows(const Dataset& dataset, bool hold_out, std::uint64_t seed);
 
+// About `most` of the rows, in random order: the same share of each label, and at least one.
+Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed);
+
 // Numbers the stretches of time between which errors may vary, for rows in order of time: hours
 // where there are enough of them. Rows without times are all in block 0.
 std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows);

@@ -69,7 +69,8 @@ std::unique_ptr<Learner> prepare_kernel(const Course& course, const Task& task,
   model.axes = select_axes(
       course.profiles, task.labels, task.goals, course.split, options,
       [&](double share) { options.progress(share * kPreparationShare, "choosing features"); });
-  return gaussian_learner(course.profiles, model.axes);
+  // In other tables, a failure or an attack is often just what was never seen.
+  return gaussian_learner(course.profiles, model.axes, /*outliers_unknown=*/!model.table);
 }
 
 std::vector<TrainedChain> train_chains(const Course& course, const Learner& learner,
@@ -120,7 +121,8 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
 
   const Profiles profiles = find_profiles(dataset, options.features);
   const Course course{dataset, profiles, split, options.rule, assurance, options.seed};
-  Model model{.window = dataset.window,
+  Model model{.table = options.table,
+              .window = dataset.window,
               .kernel = options.kernel,
               .seed = options.seed,
               .training_flows = split.training.size()};

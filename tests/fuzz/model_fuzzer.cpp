@@ -12,7 +12,8 @@ void run(std::span<const std::uint8_t> input) {
   const Chain chain(model, names);
   for (const Protocol protocol : {Protocol::kTcp, Protocol::kUdp}) {
     const Verdict verdict =
-        chain.classify({.sizes = {517, -1400, 64}, .count = 3, .protocol = protocol});
+        model.table ? chain.classify(std::array<float, kMaxAxes>{}, protocol)
+                    : chain.classify({.sizes = {517, -1400, 64}, .count = 3, .protocol = protocol});
     require(index_of(verdict.class_id) < names.size());
   }
   const std::string written = write_model(model);
