@@ -8,6 +8,7 @@ include(cmake/dependencies.cmake)
 add_subdirectory(core)
 add_subdirectory(models)
 add_subdirectory(daemon)
+add_subdirectory(deploy)
 
 option(BUILD_TESTING "Build the tests" ON)
 if(BUILD_TESTING)
