@@ -1,5 +1,6 @@
 #include "daemon/cli/ctl.h"
 
+#include <charconv>
 #include <filesystem>
 
 #include <fmt/core.h>
@@ -15,8 +16,27 @@ bool wants_table(const CtlOptions& options) {
   return options.format.empty() ? isatty(STDOUT_FILENO) != 0 : options.format == "table";
 }
 
-void print_event(const RpcValue& event, bool as_table) {
-  fmt::print("{}", as_table ? event_row(event) : event.dump() + '\n');
+void print_event(std::string_view event, bool as_table) {
+  if (as_table) {
+    fmt::print("{}", event_row(RpcValue::parse(event)));
+  } else {
+    fmt::print("{}\n", event);
+  }
+}
+
+// Prints the flows of a page, and returns the page without them. Parsing them would take ten times
+// as long as all the rest. Text within JSON has its quotes escaped, so it is never taken for a
+// border.
+RpcValue print_flows(std::string_view page, bool as_table) {
+  constexpr std::string_view kBorder = R"(,{"timestamp":)";
+  const std::size_t first = page.find('[') + 1;
+  const std::size_t end = page.rfind(']');
+  for (std::string_view flows = page.substr(first, end - first); !flows.empty();) {
+    const std::string_view flow = flows.substr(0, flows.find(kBorder));
+    print_event(flow, as_table);
+    flows.remove_prefix(std::min(flow.size() + 1, flows.size()));
+  }
+  return RpcValue::parse(std::string(page.substr(0, first)).append(page.substr(end)));
 }
 
 void change_daemon(const CtlOptions& options, std::string_view method, const RpcValue& parameters) {
@@ -25,7 +45,15 @@ void change_daemon(const CtlOptions& options, std::string_view method, const Rpc
   fmt::print("{}\n", wants_table(options) ? in_force_view(answer) : answer.dump());
 }
 
-bool selected(const RpcValue& event, const CtlOptions& options) {
+std::uint64_t sequence_of(std::string_view event) {
+  std::uint64_t sequence = 0;
+  std::from_chars(&event[event.find(':') + 1], event.end(), sequence);
+  return sequence;
+}
+
+bool selected(std::string_view text, const CtlOptions& options) {
+  if (!options.class_name && !options.event_type) return true;
+  const RpcValue event = RpcValue::parse(text);
   return (!options.class_name || event.at("class") == *options.class_name) &&
          (!options.event_type || event.at("event_type") == *options.event_type);
 }
@@ -46,12 +74,12 @@ void ctl_flows(const CtlOptions& options) {
   const bool as_table = wants_table(options);
   ControlClient client(options.socket);
   for (std::uint64_t left = options.count; left > 0;) {
-    query["limit"] = std::min<std::uint64_t>(left, kLargestFlowPage / 10);
-    const RpcValue page = client.call("flows", query);
+    const std::uint64_t limit = std::min<std::uint64_t>(left, kLargestFlowPage);
+    query["limit"] = limit;
+    const std::string_view page = client.call_for_text("flows", query);
     if (as_table && left == options.count) fmt::print("{}", event_header());
-    for (const RpcValue& flow : page.at("flows")) print_event(flow, as_table);
-    left = page.at("next").is_null() ? 0 : left - page["flows"].size();
-    query["cursor"] = page["next"];
+    query["cursor"] = print_flows(page, as_table).at("next");
+    left = query["cursor"].is_null() ? 0 : left - limit;
   }
 }
 
@@ -65,9 +93,9 @@ void ctl_watch(const CtlOptions& options) {
   std::optional<std::uint64_t> last;
   for (std::uint64_t left = options.count; left > 0;) {
     if (!client.has_line()) std::fflush(stdout);
-    const std::optional<RpcValue> event = client.next_event();
+    const std::optional<std::string_view> event = client.next_event();
     if (!event) break;
-    const std::uint64_t sequence = event->at("seq");
+    const std::uint64_t sequence = sequence_of(*event);
     if (last && sequence != *last + 1)
       warn(fmt::format("{} events were lost", sequence - *last - 1));
     last = sequence;

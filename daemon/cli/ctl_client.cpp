@@ -9,10 +9,17 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "daemon/control/protocol.h"
+
 namespace flowsieve {
 namespace {
 
 constexpr int kAnswerPatienceInSeconds = 60;
+
+std::optional<std::string_view> last_member(std::string_view object, std::string_view opening) {
+  if (!object.starts_with(opening)) return std::nullopt;
+  return object.substr(opening.size(), object.size() - opening.size() - 1);
+}
 
 }  // namespace
 
@@ -32,24 +39,28 @@ ControlClient::ControlClient(std::string path)
 }
 
 RpcValue ControlClient::call(std::string_view method, const RpcValue& parameters) {
+  return RpcValue::parse(call_for_text(method, parameters));
+}
+
+std::string_view ControlClient::call_for_text(std::string_view method, const RpcValue& parameters) {
   const RpcValue request{{"jsonrpc", "2.0"}, {"id", 1}, {"method", method}, {"params", parameters}};
   const std::string text = request.dump() + '\n';
   // If this fails, the daemon may still have said why.
   send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL);
   const auto line = read_line(1000 * kAnswerPatienceInSeconds);
   if (!line) throw std::runtime_error(path_ + ": the daemon closed the connection");
-  RpcValue response = RpcValue::parse(*line, nullptr, false);
-  if (response.contains("error")) throw std::runtime_error(response["error"].value("message", ""));
-  if (!response.contains("result")) throw std::runtime_error(path_ + ": not flowsieved's socket");
-  return std::move(response["result"]);
+  if (const auto result = last_member(*line, R"({"jsonrpc":"2.0","id":1,"result":)"))
+    return *result;
+  const RpcValue response = RpcValue::parse(*line, nullptr, false);
+  throw std::runtime_error(response.contains("error") ? response["error"].value("message", "")
+                                                      : path_ + ": not flowsieved's socket");
 }
 
 RpcValue ControlClient::call(std::string_view method) { return call(method, RpcValue::object()); }
 
-std::optional<RpcValue> ControlClient::next_event() {
+std::optional<std::string_view> ControlClient::next_event() {
   const auto line = read_line(-1);
-  if (!line) return std::nullopt;
-  return std::move(RpcValue::parse(*line).at("params"));
+  return line ? last_member(*line, kEventOpening) : std::nullopt;
 }
 
 std::optional<std::string_view> ControlClient::read_line(int patience_in_milliseconds) {

@@ -21,9 +21,12 @@ class ControlClient {
   RpcValue call(std::string_view method, const RpcValue& parameters);
   RpcValue call(std::string_view method);
 
+  // The same as text, which lasts until the next call. Long results are passed on without parsing.
+  std::string_view call_for_text(std::string_view method, const RpcValue& parameters);
+
   // After `subscribe`. Waits for as long as it takes, and gives nothing once the daemon has
   // stopped.
-  std::optional<RpcValue> next_event();
+  std::optional<std::string_view> next_event();
 
   // Whether `next_event` can return without waiting.
   bool has_line() const { return input_.find('\n', consumed_) != std::string::npos; }

@@ -10,7 +10,9 @@ namespace flowsieve {
 void add_ctl_commands(CLI::App& app) {
   const auto options = std::make_shared<CtlOptions>();
   CLI::App& ctl = *app.add_subcommand("ctl", "Ask or tell a running flowsieved");
-  ctl.require_subcommand(1);
+  ctl.require_subcommand(0, 1)->callback([&ctl] {
+    if (ctl.get_subcommands().empty()) throw CLI::RequiredError("A command, such as status,");
+  });
   ctl.add_option("--socket", options->socket, "The daemon's control socket")
       ->type_name("PATH")
       ->capture_default_str();

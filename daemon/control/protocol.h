@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 namespace flowsieve {
 
@@ -9,6 +10,9 @@ inline constexpr const char* kDefaultSocket = "/run/flowsieve/control.sock";
 
 inline constexpr std::size_t kLongestRequest = std::size_t{64} << 10;
 inline constexpr std::size_t kLargestFlowPage = 10'000;
+
+// The event follows, with `seq` as its first member.
+inline constexpr std::string_view kEventOpening = R"({"jsonrpc":"2.0","method":"event","params":)";
 
 // JSON-RPC's codes, and ours for a request that was understood and failed.
 enum class RpcError : short {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "daemon/control/protocol.h"
+
 namespace flowsieve {
 namespace {
 
@@ -15,7 +17,8 @@ constexpr auto kLongestPause = 8000us;
 
 // `event` is an object, which the sequence number joins.
 void append_notification(std::string& out, std::uint64_t sequence, std::string_view event) {
-  out.append(R"({"jsonrpc":"2.0","method":"event","params":{"seq":)")
+  out.append(kEventOpening)
+      .append(R"({"seq":)")
       .append(std::to_string(sequence))
       .append(1, ',')
       .append(event.substr(1))
