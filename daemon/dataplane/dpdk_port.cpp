@@ -21,6 +21,7 @@ class DpdkPort final : public Port {
       : name_(device_of(name)), id_(find(name)) {
     require(rte_eth_dev_info_get(id_, &info_), "describe itself");
     traits_.receive_queues = queues_for(options.workers, kind_of_port(name));
+    traits_.can_wait = kind_of_port(name) == PortKind::kVirtual;
     traits_.transmit_queues = std::min<unsigned>(traits_.receive_queues, info_.max_tx_queues);
     if (options.attachment == Attachment::kBridge && traits_.transmit_queues == 0) {
       throw std::runtime_error(fmt::format("{} cannot send, so it can only be a --tap", name_));
@@ -39,7 +40,7 @@ class DpdkPort final : public Port {
     rte_eth_dev_close(id_);
   }
 
-  unsigned receive(unsigned queue, Mbufs mbufs, Instant /*now*/) override {
+  unsigned receive(unsigned queue, Mbufs mbufs, Instant /*alive_at*/) override {
     return rte_eth_rx_burst(id_, queue, mbufs.data(), mbufs.size());
   }
 

@@ -74,7 +74,10 @@ Eal::Eal(const DataplaneOptions& options) {
   checked(sched_getaffinity(0, sizeof cpus, &cpus), "sched_getaffinity");
   rte_openlog_stream(stderr);
   if (rte_eal_init(count, arguments.data()) < 0) {
-    throw std::runtime_error(fmt::format("DPDK cannot start: {}", rte_strerror(rte_errno)));
+    throw std::runtime_error(
+        fmt::format("DPDK cannot start: {}; check the ports' names, that their drivers "
+                    "(librte-net-*) are installed, and dataplane.eal",
+                    rte_strerror(rte_errno)));
   }
   checked(sched_setaffinity(0, sizeof cpus, &cpus), "sched_setaffinity");
 }

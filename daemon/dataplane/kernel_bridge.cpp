@@ -37,8 +37,8 @@ class XdpPort final : public Port {
     }
   }
 
-  unsigned receive(unsigned queue, Mbufs mbufs, Instant now) override {
-    diversion_.renew(queue, now);
+  unsigned receive(unsigned queue, Mbufs mbufs, Instant alive_at) override {
+    diversion_.renew(queue, alive_at);
     return sockets_[queue].receive(mbufs);
   }
 

@@ -121,14 +121,11 @@ void Diversion::connect(unsigned queue, int socket) const {
           "cannot give an AF_XDP socket to its program");
 }
 
-void Diversion::renew(unsigned queue, Instant now) const {
-  // The program reads this line for every frame, so it is written only once in a while.
-  constexpr std::uint64_t kRenewalPeriod = 1'000'000;
-  const std::uint64_t until = std::chrono::nanoseconds((now + kLease).time_since_epoch()).count();
+// The program reads this cache line for every frame, so it is written only when it changes.
+void Diversion::renew(unsigned queue, Instant from) const {
+  const std::uint64_t until = std::chrono::nanoseconds((from + kLease).time_since_epoch()).count();
   const std::atomic_ref lease(leases_[queue].until);
-  if (until - lease.load(std::memory_order_relaxed) > kRenewalPeriod) {
-    lease.store(until, std::memory_order_relaxed);
-  }
+  if (lease.load(std::memory_order_relaxed) != until) lease.store(until, std::memory_order_relaxed);
 }
 
 void Diversion::end() const {

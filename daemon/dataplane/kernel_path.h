@@ -2,7 +2,7 @@
 //
 // Each interface gets two small BPF programs. A tc filter sends every frame out of the other
 // interface; it is never removed, and needs no process. Ahead of it, an XDP program diverts frames
-// to the daemon, but only while the queue's worker keeps renewing a lease. So each frame takes
+// to the daemon, but only while the workers keep renewing a lease. So each frame takes
 // exactly one of the two ways, and a daemon that is killed, stopped or stuck holds up nothing.
 #pragma once
 
@@ -37,7 +37,7 @@ class Diversion {
 
   void connect(unsigned queue, int socket) const;
 
-  void renew(unsigned queue, Instant now) const;
+  void renew(unsigned queue, Instant from) const;
 
   // Leaves the traffic to the kernel from now on.
   void end() const;

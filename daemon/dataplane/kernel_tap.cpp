@@ -26,7 +26,7 @@ class KernelTap final : public Port {
     traits_.link = *link;
   }
 
-  unsigned receive(unsigned /*queue*/, Mbufs mbufs, Instant /*now*/) override {
+  unsigned receive(unsigned /*queue*/, Mbufs mbufs, Instant /*alive_at*/) override {
     unsigned count = 0;
     pcap_pkthdr* header = nullptr;
     const u_char* bytes = nullptr;

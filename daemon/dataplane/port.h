@@ -29,13 +29,15 @@ class Port {
     unsigned receive_queues = 1;
     unsigned transmit_queues = 0;
     Link link = Link::kEthernet;
+    bool can_wait = false;  // its source is a file or a program, which busy workers may hold back
     bool unfinished_checksums = false;  // senders leave them to a NIC that is not there
   };
 
   virtual ~Port() = default;
 
   // Fills the first of `mbufs`, and says how many. An mbuf's pkt_len is the length on the wire.
-  virtual unsigned receive(unsigned queue, Mbufs mbufs, Instant now) = 0;
+  // `alive_at` is the last time at which every worker is known to have been running.
+  virtual unsigned receive(unsigned queue, Mbufs mbufs, Instant alive_at) = 0;
 
   // Takes all of `mbufs`, and says how many were sent.
   virtual unsigned transmit(unsigned /*queue*/, Mbufs mbufs) {

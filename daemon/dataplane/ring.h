@@ -41,6 +41,12 @@ class Ring {
                                           static_cast<unsigned>(items.size()), nullptr);
   }
 
+  // For any thread, and out of date at once.
+  unsigned size() const {
+    const unsigned taken = __atomic_load_n(&ring_->cons.tail, __ATOMIC_ACQUIRE);
+    return __atomic_load_n(&ring_->prod.tail, __ATOMIC_RELAXED) - taken;
+  }
+
  private:
   Pages pages_;
   rte_ring* ring_;

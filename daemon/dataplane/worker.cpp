@@ -18,8 +18,10 @@ constexpr auto kPollBeforeSleep = 50us;
 
 // A queue that cannot wake its worker must not overflow while that sleeps. Others only need their
 // leases renewed and their flows expired.
-constexpr auto kLongestNap = 500us;
+constexpr auto kLongestNap = 1ms;
 constexpr auto kLongestSleep = kLease / 5;
+
+constexpr auto kPulsePeriod = 10ms;
 
 PipelineOptions pipeline_options_for(const DataplaneOptions& options) {
   PipelineOptions pipeline = replay_options();  // with a secret seed
@@ -103,22 +105,37 @@ void Worker::rest(Clock::duration idle_for) {
                                    : std::min<Clock::duration>(idle_for / 8, kLongestNap));
 }
 
-// One clock is read each turn. The time of day follows from it, and is checked once a second.
+// One clock is read each turn. The time of day follows from it.
 inline Worker::Clock::time_point Worker::read_clock() {
   const Clock::time_point reading = Clock::now();
   if (replaying_) return reading;
   now_ = std::chrono::floor<Duration>(reading);
-  if (now_ >= next_time_check_) [[unlikely]] {
-    time_offset_ = std::chrono::floor<Duration>(
-        std::chrono::system_clock::now().time_since_epoch() - Clock::now().time_since_epoch());
-    next_time_check_ = now_ + 1s;
-  }
+  if (now_ >= next_pulse_) pulse();
   time_ = Time(now_.time_since_epoch() + time_offset_);
   return reading;
 }
 
+// Any worker may own the next packet, so a port is served only as long as all of them are alive.
+void Worker::pulse() {
+  next_pulse_ = now_ + kPulsePeriod;
+  last_pulse_.store(now_, std::memory_order_relaxed);
+  all_alive_at_ = now_;
+  for (const auto& worker : all_) {
+    all_alive_at_ = std::min(all_alive_at_, worker->last_pulse_.load(std::memory_order_relaxed));
+  }
+  time_offset_ = std::chrono::floor<Duration>(std::chrono::system_clock::now().time_since_epoch() -
+                                              Clock::now().time_since_epoch());
+}
+
+bool Worker::rings_are_crowded() const {
+  unsigned waiting = 0;
+  for (const auto& worker : all_) waiting += worker->inbox_.size() + worker->outbox_.size();
+  return waiting > kHandOffRingSize / 2;
+}
+
 inline bool Worker::receive(const Queue& queue) {
-  burst_.size = queue.port->receive(queue.number, burst_.mbufs, now_);
+  if (all_.size() > 1 && traits_[queue.port_index].can_wait && rings_are_crowded()) return false;
+  burst_.size = queue.port->receive(queue.number, burst_.mbufs, all_alive_at_);
   if (burst_.size == 0) return false;
   std::uint64_t bytes = 0;
   for (std::size_t i = 0; i < burst_.size; ++i) {
@@ -153,12 +170,19 @@ inline bool Worker::receive_handed_over() {
 void Worker::parse_burst() {
   for (std::size_t i = 0; i < burst_.size; ++i) {
     rte_mbuf* mbuf = burst_.mbufs[i];
-    burst_.frames[i] = replaying_ ? replayed_frame(mbuf)
-                                  : Frame{{data_of(mbuf), mbuf->data_len},
-                                          time_,
-                                          now_,
-                                          mbuf->pkt_len,
-                                          traits_[mbuf->port].link};
+    Frame& frame = burst_.frames[i];
+    if (replaying_) {
+      frame = replayed_frame(mbuf);
+      continue;
+    }
+    // Field by field: copying a whole temporary would stall on the narrow stores that made it.
+    frame.bytes = {data_of(mbuf), mbuf->data_len};
+    frame.time = time_;
+    frame.clock = now_;
+    frame.wire_length = mbuf->pkt_len;
+    frame.link = traits_[mbuf->port].link;
+  }
+  for (std::size_t i = 0; i < burst_.size; ++i) {
     burst_.outcomes[i].skip = parse(burst_.frames[i], burst_.outcomes[i].packet);
   }
 }

@@ -2,6 +2,7 @@
 // only through its rings and its mailbox.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <vector>
@@ -54,6 +55,8 @@ class Worker {
   bool turn();
   void rest(Clock::duration idle_for);
   Clock::time_point read_clock();
+  void pulse();
+  bool rings_are_crowded() const;
 
   bool receive(const Queue& queue);
   bool receive_handed_over();
@@ -82,7 +85,8 @@ class Worker {
   Instant now_;
   Time time_;
   Duration time_offset_{};
-  Instant next_time_check_;
+  Instant next_pulse_;
+  Instant all_alive_at_;
   std::size_t from_ports_ = 0;  // packets in this turn
   std::size_t from_rings_ = 0;
   bool finished_ = false;
@@ -97,6 +101,7 @@ class Worker {
 
   PacketRing inbox_{kHandOffRingSize};   // of flows that this worker owns
   PacketRing outbox_{kHandOffRingSize};  // to be sent for workers that have no queue of their own
+  alignas(64) std::atomic<Instant> last_pulse_ = Instant::max();
   Doorbell doorbell_;
   Mailbox mailbox_{doorbell_};
 };

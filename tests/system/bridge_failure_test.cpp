@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
 
 #include "tests/system/bridged_link.h"
 
@@ -93,6 +95,26 @@ TEST_F(BridgeUnderPing, KeepsForwardingWhileFrozen) {
   EXPECT_LT(longest_gap(), 60);
   daemon->process().signal(SIGCONT);
   EXPECT_GT(daemon->metric(R"(flowsieve_port_bypassed_packets_total{port="left"})"), 10);
+}
+
+using BridgeWithAStuckWorker = BridgedLink;
+
+// The second worker has no queue of its own, and gets its flows from the first.
+TEST_F(BridgeWithAStuckWorker, LeavesAllTrafficToTheKernelAndStarvesTheWatchdog) {
+  const ServiceManager manager;
+  bridge({{"workers", 2}}, manager.launcher());
+  const pid_t worker = std::stoi(middle->shell(
+      fmt::format("grep -l worker-1 /proc/{}/task/*/comm | cut -d/ -f5", daemon->process().pid())));
+  ASSERT_EQ(ptrace(PTRACE_SEIZE, worker, nullptr, nullptr), 0);
+  ptrace(PTRACE_INTERRUPT, worker, nullptr, nullptr);
+  waitpid(worker, nullptr, __WALL);
+
+  std::this_thread::sleep_for(1s);
+  for (std::uint16_t port = 7000; port < 7008; ++port) EXPECT_TRUE(call(port).talk(kVoiceSize, 1));
+  manager.forget();
+  EXPECT_FALSE(manager.hears("WATCHDOG=1", 1s));
+  ptrace(PTRACE_DETACH, worker, nullptr, nullptr);
+  EXPECT_TRUE(manager.hears("WATCHDOG=1"));
 }
 
 using BridgeUnderLoad = BridgedLink;

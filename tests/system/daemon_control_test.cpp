@@ -4,9 +4,7 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include "tests/system/running_daemon.h"
 
@@ -243,26 +241,15 @@ TEST(DaemonEvents, AStuckLogReaderStopsNothingAndGetsWholeLines) {
 
 TEST(DaemonService, TellsItsManagerOfEachStep) {
   const TempDir files;
-  const Descriptor manager(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  sockaddr_un address{.sun_family = AF_UNIX};
-  files.path("notify").copy(address.sun_path, sizeof address.sun_path - 1);
-  ASSERT_EQ(bind(manager.get(), reinterpret_cast<sockaddr*>(&address), sizeof address), 0);
-  const auto hears = [&](std::string_view news) {
-    return eventually([&] {
-      std::array<char, 256> message{};
-      recv(manager.get(), message.data(), message.size() - 1, MSG_DONTWAIT);
-      return std::string_view(message.data()).starts_with(news);
-    });
-  };
-  Daemon daemon(capture_tap(files, {}), Json::object(),
-                {"env", "NOTIFY_SOCKET=" + files.path("notify"), "WATCHDOG_USEC=1000000"});
-  EXPECT_TRUE(hears("READY=1"));
-  EXPECT_TRUE(hears("WATCHDOG=1"));
+  const ServiceManager manager;
+  Daemon daemon(capture_tap(files, {}), Json::object(), manager.launcher());
+  EXPECT_TRUE(manager.hears("READY=1"));
+  EXPECT_TRUE(manager.hears("WATCHDOG=1"));
   daemon.process().signal(SIGHUP);
-  EXPECT_TRUE(hears("RELOADING=1\nMONOTONIC_USEC="));
-  EXPECT_TRUE(hears("READY=1"));
+  EXPECT_TRUE(manager.hears("RELOADING=1\nMONOTONIC_USEC="));
+  EXPECT_TRUE(manager.hears("READY=1"));
   daemon.process().signal(SIGTERM);
-  EXPECT_TRUE(hears("STOPPING=1"));
+  EXPECT_TRUE(manager.hears("STOPPING=1"));
   EXPECT_EQ(daemon.process().wait().status, 0);
 }
 

@@ -98,6 +98,14 @@ TEST(DaemonPolicy, ActsOnUnknownOnlyWhenAskedAndNeverMidStream) {
   EXPECT_EQ(through_bridge(frames, configuration).sent.size(), 8);
 }
 
+TEST(DaemonPolicy, HoldsBackAVirtualDeviceForBusyWorkers) {
+  Frames frames;
+  for (int port = 0; port < 30'000; ++port) {
+    frames.push_back({in_ethernet(ip("192.0.2.1", "192.0.2.2", 17, udp(port, 9, {1}))), kEpoch});
+  }
+  EXPECT_EQ(through_bridge(frames, {{"workers", 4}, {"log", false}}).sent.size(), frames.size());
+}
+
 // Three datagrams in two fragments each, with the later fragments stripped of what names a flow.
 Frames fragmented_flow(std::uint16_t port) {
   Frames frames;

@@ -14,6 +14,12 @@
 namespace flowsieve::test {
 namespace {
 
+sockaddr_un address_of_path(const std::string& path) {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  path.copy(address.sun_path, sizeof address.sun_path - 1);
+  return address;
+}
+
 template <typename SocketAddress>
 Descriptor connected_to(const SocketAddress& address) {
   const auto* general = reinterpret_cast<const sockaddr*>(&address);
@@ -67,9 +73,7 @@ Connection::Connection(Descriptor socket) : socket_(std::move(socket)) {
 }
 
 Connection Connection::to_path(const std::string& path) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  path.copy(address.sun_path, sizeof address.sun_path - 1);
-  return Connection(connected_to(address));
+  return Connection(connected_to(address_of_path(path)));
 }
 
 Connection Connection::to_loopback(std::uint16_t port) {
@@ -99,6 +103,29 @@ Json Connection::call(const std::string& method, const Json& parameters) {
   send(Json{{"jsonrpc", "2.0"}, {"id", 1}, {"method", method}, {"params", parameters}}.dump() +
        '\n');
   return Json::parse(line().value());
+}
+
+ServiceManager::ServiceManager() : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)) {
+  const sockaddr_un address = address_of_path(files_.path("notify"));
+  checked(bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address), "bind");
+}
+
+Command ServiceManager::launcher() const {
+  return {"env", "NOTIFY_SOCKET=" + files_.path("notify"), "WATCHDOG_USEC=1000000"};
+}
+
+bool ServiceManager::hears(std::string_view news, std::chrono::seconds patience) const {
+  return eventually([&] { return next_news().starts_with(news); }, patience);
+}
+
+void ServiceManager::forget() const {
+  while (!next_news().empty()) continue;
+}
+
+std::string ServiceManager::next_news() const {
+  std::array<char, 256> message{};
+  recv(socket_.get(), message.data(), message.size() - 1, MSG_DONTWAIT);
+  return message.data();
 }
 
 Daemon::Daemon(const Command& flags, const Json& configuration, Command launcher) {

@@ -54,6 +54,24 @@ class Connection {
   std::string input_;
 };
 
+// Listens as systemd does, and wants a sign of life every second.
+class ServiceManager {
+ public:
+  ServiceManager();
+
+  Command launcher() const;
+
+  // Passes over other news.
+  bool hears(std::string_view news, std::chrono::seconds patience = std::chrono::seconds{30}) const;
+  void forget() const;
+
+ private:
+  std::string next_news() const;
+
+  TempDir files_;
+  Descriptor socket_;
+};
+
 // Starts with `sized_model`, and with its configuration, socket and log in a folder of its own.
 class Daemon {
  public:
