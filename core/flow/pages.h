@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <span>
 #include <type_traits>
@@ -11,6 +12,15 @@ namespace flowsieve {
 inline void prefetch_line(const void* address) {
   __builtin_prefetch(address, 1);
   asm volatile("");
+}
+
+// The cache lines at an object's start and end, or its first two.
+template <typename T>
+void prefetch_object(const T& object) {
+  prefetch_line(&object);
+  if constexpr (sizeof(T) != 64)
+    prefetch_line(reinterpret_cast<const char*>(&object) + std::min<std::size_t>(sizeof(T), 128) -
+                  1);
 }
 
 // Zeroed memory straight from the kernel, on transparent huge pages where it has them.

@@ -38,12 +38,7 @@ class Pool {
   T& operator[](std::uint32_t index) { return objects_.as<T>()[index]; }
   const T& operator[](std::uint32_t index) const { return objects_.as<T>()[index]; }
 
-  // An object's first two cache lines hold what most packets need.
-  void prefetch(std::uint32_t index) const {
-    const auto* bytes = reinterpret_cast<const char*>(objects_.as<T>() + index);
-    prefetch_line(bytes);
-    prefetch_line(bytes + 64);
-  }
+  void prefetch(std::uint32_t index) const { prefetch_object(objects_.as<T>()[index]); }
 
   std::uint32_t size() const { return high_water_ - free_count_; }
   std::uint32_t capacity() const { return capacity_; }

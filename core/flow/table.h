@@ -11,7 +11,7 @@
 
 #include <boost/endian/conversion.hpp>
 
-#include "core/flow/flow.h"
+#include "core/flow/entry.h"
 #include "core/flow/pool.h"
 
 namespace flowsieve {
@@ -26,10 +26,8 @@ class FlowTable {
 
   // The stages of a lookup, to be run each for a whole burst so that cache misses overlap.
   void prefetch_bucket(std::uint64_t hash) const { prefetch_line(&bucket(home_of(hash))); }
-  FlowSlot prefetch_entry(std::uint64_t hash) const;  // returns its guess, or kNoSlot
-  bool holds_at(FlowSlot guess, const FlowKey& key) const {
-    return guess != kNoSlot && entries_[guess].key == key && entries_[guess].live;
-  }
+  FlowSlot prefetch_entry(const FlowKey& key, std::uint64_t hash) const;  // a guess, or kNoSlot
+  bool holds_at(FlowSlot slot, const FlowKey& key) const;
   FlowSlot find(const FlowKey& key, std::uint64_t hash) const;
 
   // The table must have room and must not hold the key.
@@ -39,9 +37,13 @@ class FlowTable {
   // Slots stay valid; references do not.
   void grow(std::uint32_t capacity);
 
-  // Any slot below `slot_end` may be read. `Flow::live` says whether it holds a flow.
-  Flow& operator[](FlowSlot slot) { return entries_[slot]; }
-  const Flow& operator[](FlowSlot slot) const { return entries_[slot]; }
+  // Any slot below `slot_end` may be read. `FlowEntry::live` says whether it holds a flow.
+  FlowEntry& operator[](FlowSlot slot) { return entries_[slot]; }
+  const FlowEntry& operator[](FlowSlot slot) const { return entries_[slot]; }
+  FlowRemainder& remainder(FlowSlot slot) const { return remainders_.as<FlowRemainder>()[slot]; }
+  void prefetch_remainder(FlowSlot slot) const { prefetch_object(remainder(slot)); }
+  FlowKey key(FlowSlot slot) const;
+  Flow flow(FlowSlot slot) const;
   FlowSlot slot_end() const { return entries_.high_water(); }
 
   std::uint32_t size() const { return entries_.size(); }
@@ -77,19 +79,32 @@ class FlowTable {
   Bucket& bucket(std::uint32_t at) const { return buckets_.as<Bucket>()[at]; }
   void add_to_index(FlowSlot slot, std::uint64_t hash);
 
-  Pool<Flow> entries_;
+  Pool<FlowEntry> entries_;
+  Pages remainders_;  // by slot
   std::uint32_t bucket_count_;
   Pages buckets_;
   std::uint64_t seed_;
 };
 
-inline FlowSlot FlowTable::prefetch_entry(std::uint64_t hash) const {
+inline FlowSlot FlowTable::prefetch_entry(const FlowKey& key, std::uint64_t hash) const {
   const Bucket& home = bucket(home_of(hash));
   const std::uint64_t ways = home.ways_with(tag_of(hash));
   if (ways == 0) return kNoSlot;
   const FlowSlot slot = home.slots[first_of(ways)];
   entries_.prefetch(slot);
+  if (!key.is_ipv4()) prefetch_remainder(slot);
   return slot;
+}
+
+inline bool FlowTable::holds_at(FlowSlot slot, const FlowKey& key) const {
+  const FlowEntry& entry = entries_[slot];
+  if (!entry.live || entry.key != KeyTail::of(key)) return false;
+  if (!entry.ipv6) return key.is_ipv4();
+  const auto same_head = [&](std::size_t side) {
+    const auto& head = remainder(slot).address_heads[side];
+    return std::memcmp(head.data(), key.addresses[side].bytes.data(), head.size()) == 0;
+  };
+  return same_head(0) && same_head(1);
 }
 
 inline FlowSlot FlowTable::find(const FlowKey& key, std::uint64_t hash) const {
@@ -99,7 +114,7 @@ inline FlowSlot FlowTable::find(const FlowKey& key, std::uint64_t hash) const {
     const Bucket& here = bucket(at);
     for (auto ways = here.ways_with(tag_of(hash)); ways != 0; ways &= ways - 1) {
       const FlowSlot slot = here.slots[first_of(ways)];
-      if (entries_[slot].key == key) [[likely]] {
+      if (holds_at(slot, key)) [[likely]] {
         return slot;
       }
     }

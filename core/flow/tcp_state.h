@@ -13,17 +13,19 @@ namespace flowsieve {
 class TcpState {
  public:
   // Takes the flow's first packet, which `follow` must then see as well.
-  void begin(const Packet& packet) {
-    saw_handshake_ = packet.flags.syn();
-    client_isn_ = client_isn_of(packet);
+  void begin(const Packet& packet) { saw_handshake_ = packet.flags.syn(); }
+
+  static std::uint32_t client_isn_of(const Packet& syn) {
+    return syn.flags.ack() ? syn.ack - 1 : syn.seq;
   }
 
-  // Whether a packet with the SYN flag belongs to a new connection on the same ports.
-  bool superseded_by(const Packet& syn) const {
+  // Takes a packet with the SYN flag, and says whether it begins a new connection on these ports.
+  bool superseded_by(const Packet& syn, std::uint32_t client_isn) {
     if (!saw_handshake_) return true;
-    if (client_isn_of(syn) == client_isn_) return established_ && closed() && !syn.flags.ack();
+    if (client_isn_of(syn) == client_isn) return established_ && closed() && !syn.flags.ack();
     // On a live connection a stray SYN proves nothing until the server accepts it.
     if (syn.flags.ack()) return closing() || stray_syn_;
+    stray_syn_ = true;
     return closing() || !established_;
   }
 
@@ -32,7 +34,6 @@ class TcpState {
     const auto bit = static_cast<std::uint8_t>(1U << side);
     const bool heard = heard_ & bit;
     if (packet.flags.syn()) [[unlikely]] {
-      stray_syn_ |= !packet.flags.ack() && packet.seq != client_isn_;
       if (heard) return;
     } else if (packet.flags.rst()) [[unlikely]] {
       reset_ |= heard ? near(next_[side], packet.seq) : answers(packet, next_[1 - side]);
@@ -45,16 +46,11 @@ class TcpState {
     heard_ |= bit;
   }
 
-  bool saw_handshake() const { return saw_handshake_; }
   bool established() const { return established_; }
   bool closed() const { return reset_ || finished_ == kBothSides; }
 
  private:
   static constexpr std::uint8_t kBothSides = 3;
-
-  static std::uint32_t client_isn_of(const Packet& syn) {
-    return syn.flags.ack() ? syn.ack - 1 : syn.seq;
-  }
 
   // An unscaled window. Doubting a true reset costs no more than a longer timeout.
   static bool near(std::uint32_t expected, std::uint32_t seq) {
@@ -68,9 +64,8 @@ class TcpState {
   bool closing() const { return reset_ || finished_ != 0; }
 
   std::array<std::uint32_t, 2> next_{};  // by direction
-  std::uint32_t client_isn_ = 0;
-  std::uint8_t heard_ = 0;     // a bit for each direction
-  std::uint8_t finished_ = 0;  // likewise
+  std::uint8_t heard_ : 2 = 0;           // a bit for each direction
+  std::uint8_t finished_ : 2 = 0;        // likewise
   bool saw_handshake_ : 1 = false;
   bool established_ : 1 = false;
   bool reset_ : 1 = false;

@@ -35,6 +35,8 @@ struct alignas(8) FlowKey {
   std::uint32_t network : 24;  // VXLAN or Geneve network; 0 outside of one
   Protocol protocol : 8;
 
+  bool is_ipv4() const { return addresses[0].is_ipv4() && addresses[1].is_ipv4(); }
+
   std::uint64_t hash(std::uint64_t seed) const {
     return XXH3_64bits_withSeed(this, sizeof *this, seed);
   }

@@ -26,17 +26,17 @@ std::uint8_t client_side_of(const Packet& first) {
   return ports[0] == ports[1] ? first.sender : ports[0] < ports[1];
 }
 
-EndReason idle_end_of(const Flow& flow) {
+EndReason idle_end_of(const FlowEntry& flow) {
   return flow.tcp.closed() ? EndReason::kClosed : EndReason::kTimeout;
 }
 
 // The lowest goes first: flows with nothing left to lose, then the oldest. One that got past its
 // first exchange, as a flood's flows do not, counts as younger than it is.
-auto eviction_rank(const Flow& flow) {
-  const bool progressed =
-      flow.key.protocol == Protocol::kTcp ? flow.tcp.established() : flow.packets() > 2;
-  return std::pair{flow.verdict.pending(),
-                   flow.last + (progressed ? kDataDeadline : Duration::zero())};
+auto eviction_rank(const FlowEntry& flow) {
+  const bool progressed = flow.key.protocol == Protocol::kTcp
+                              ? flow.tcp.established()
+                              : flow.packets[0] + flow.packets[1] > 2;
+  return std::pair{flow.pending(), flow.last + (progressed ? kDataDeadline : Duration::zero())};
 }
 
 }  // namespace
@@ -71,7 +71,8 @@ void Pipeline::process_parsed(std::span<const Frame> frames, std::span<Outcome> 
     hashes[i] = table_.hash(outcomes[i].packet.key);
     table_.prefetch_bucket(hashes[i]);
   }
-  for (std::size_t i = 0; i < count; ++i) outcomes[i].slot = table_.prefetch_entry(hashes[i]);
+  for (std::size_t i = 0; i < count; ++i)
+    outcomes[i].slot = table_.prefetch_entry(outcomes[i].packet.key, hashes[i]);
   for (std::size_t i = 0; i < count; ++i) prefetch_opening(outcomes[i].slot);
   for (std::size_t i = 0; i < count; ++i) {
     Outcome& outcome = outcomes[i];
@@ -82,10 +83,12 @@ void Pipeline::process_parsed(std::span<const Frame> frames, std::span<Outcome> 
   counters_.packets += count;
 }
 
-// Without a branch, which would often be mispredicted: a judged flow fetches opening 0.
+// Without a branch, which would often be mispredicted: a judged flow fetches those of slot 0.
 inline void Pipeline::prefetch_opening(FlowSlot guess) const {
-  const Flow& flow = table_[guess == kNoSlot ? 0 : guess];
-  openings_.prefetch(flow.opening & -std::uint32_t{flow.verdict.pending()});
+  const FlowSlot slot = guess == kNoSlot ? 0 : guess;
+  const std::uint32_t if_pending = -std::uint32_t{table_[slot].pending()};
+  openings_.prefetch(table_[slot].opening & if_pending);
+  table_.prefetch_remainder(slot & if_pending);
 }
 
 void Pipeline::make_room_for_burst() {
@@ -109,18 +112,16 @@ void Pipeline::make_room_for_burst() {
     return;
   }
 
-  Flow& flow = table_[slot];
+  FlowEntry& flow = table_[slot];
   if (overdue(flow, frame.clock)) decide(slot);
   const Direction direction = flow.direction_of(packet);
-  Traffic& traffic = flow.traffic[index_of(direction)];
-  ++traffic.packets;
-  traffic.bytes += frame.wire_length;
+  flow.count(direction, frame.wire_length, table_.remainder(slot));
   flow.last = std::max(flow.last, frame.time);
   if (packet.key.protocol == Protocol::kTcp) flow.tcp.follow(packet, direction);
   flow.expires = frame.clock + timeout_of(flow);
-  if (flow.verdict.pending()) record(slot, packet, direction, frame.clock);
+  if (flow.pending()) record(slot, packet, direction, frame.clock);
 
-  outcome.verdict = flow.verdict;
+  outcome.verdict = flow.verdict();
   outcome.slot = slot;
   outcome.direction = direction;
 }
@@ -129,14 +130,17 @@ void Pipeline::make_room_for_burst() {
 [[gnu::always_inline]] inline FlowSlot Pipeline::current_flow(const Frame& frame,
                                                               const Packet& packet,
                                                               std::uint64_t hash, FlowSlot guess) {
-  const FlowSlot slot = table_.holds_at(guess, packet.key) ? guess : table_.find(packet.key, hash);
+  const FlowSlot slot = guess != kNoSlot && table_.holds_at(guess, packet.key)
+                            ? guess
+                            : table_.find(packet.key, hash);
   if (slot == kNoSlot) return kNoSlot;
-  const Flow& flow = table_[slot];
+  FlowEntry& flow = table_[slot];
   if (frame.clock > flow.expires) [[unlikely]] {
     end_flow(slot, idle_end_of(flow));
     return kNoSlot;
   }
-  if (packet.flags.syn() && flow.tcp.superseded_by(packet)) [[unlikely]] {
+  if (packet.flags.syn() && flow.tcp.superseded_by(packet, table_.remainder(slot).client_isn))
+      [[unlikely]] {
     end_flow(slot, flow.tcp.closed() ? EndReason::kClosed : EndReason::kReused);
     return kNoSlot;
   }
@@ -149,8 +153,9 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uin
   if (table_.room() == 0 && !reclaim_entry()) return kNoSlot;
 
   const FlowSlot slot = table_.insert(packet.key, hash);
-  Flow& flow = table_[slot];
-  flow.start = flow.last = frame.time;
+  FlowEntry& flow = table_[slot];
+  table_.remainder(slot).start = flow.last = frame.time;
+  table_.remainder(slot).client_isn = TcpState::client_isn_of(packet);
   flow.tcp.begin(packet);
   flow.vlan = packet.vlan;
   flow.tunnel = packet.tunnel;
@@ -165,7 +170,7 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uin
 }
 
 void Pipeline::record(FlowSlot slot, const Packet& packet, Direction direction, Instant now) {
-  const Flow& flow = table_[slot];
+  const FlowEntry& flow = table_[slot];
   if (flow.opening == kNoOpening) {
     announce(slot, {.reason = Reason::kMidStream});
     return;
@@ -178,8 +183,8 @@ void Pipeline::record(FlowSlot slot, const Packet& packet, Direction direction, 
   if (opening.complete(window_) || (over && opening.settled(window_))) decide(slot);
 }
 
-inline bool Pipeline::overdue(const Flow& flow, Instant now) const {
-  return window_.kind == WindowKind::kData && classifier_ != nullptr && flow.verdict.pending() &&
+inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
+  return window_.kind == WindowKind::kData && classifier_ != nullptr && flow.pending() &&
          flow.opening != kNoOpening && openings_[flow.opening].past_deadline(now);
 }
 
@@ -191,20 +196,22 @@ void Pipeline::decide(FlowSlot slot) {
 }
 
 void Pipeline::announce(FlowSlot slot, Verdict verdict) {
-  Flow& flow = table_[slot];
+  FlowEntry& flow = table_[slot];
   const std::uint32_t opening = flow.opening;
-  flow.verdict = verdict;
-  flow.model = model_;
-  sink_.on_verdict(slot, flow, opening == kNoOpening ? nullptr : &openings_[opening]);
+  flow.reason = verdict.reason;
+  flow.large = verdict.large;
+  flow.judgement = {verdict.class_id, model_};
+  table_.remainder(slot).score = verdict.score;
+  sink_.on_verdict(slot, table_.flow(slot), opening == kNoOpening ? nullptr : &openings_[opening]);
   if (opening != kNoOpening) openings_.give_back(opening);
 }
 
 void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
-  const Flow& flow = table_[slot];
-  if (flow.verdict.pending()) {
+  const FlowEntry& flow = table_[slot];
+  if (flow.pending()) {
     // Half a window is not what the model was certified on. A finished exchange is.
     const bool cut_off = reason == EndReason::kEvicted && (flow.key.protocol == Protocol::kTcp ||
-                                                           flow.packets() != 2 || flow.one_way());
+                                                           flow.packets != std::array{1U, 1U});
     if (cut_off) {
       announce(slot, {.reason = Reason::kEvicted});
     } else {
@@ -212,12 +219,13 @@ void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
     }
   }
   ++counters_.flows_ended[index_of(reason)];
-  counters_.one_way_flows += flow.one_way();
-  sink_.on_end(slot, flow, reason);
+  const Flow ended = table_.flow(slot);
+  counters_.one_way_flows += ended.one_way();
+  sink_.on_end(slot, ended, reason);
   table_.erase(slot);
 }
 
-inline Duration Pipeline::timeout_of(const Flow& flow) const {
+inline Duration Pipeline::timeout_of(const FlowEntry& flow) const {
   const Timeouts& timeouts = options_.timeouts;
   if (flow.key.protocol == Protocol::kUdp) return timeouts.udp;
   if (flow.tcp.closed()) return timeouts.tcp_closed;
@@ -234,7 +242,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
       sweep_hand_;
   for (FlowSlot slot = sweep_hand_; slot < end; ++slot) {
     prefetch_end(slot + kSweepLookahead, now);
-    const Flow& flow = table_[slot];
+    const FlowEntry& flow = table_[slot];
     if (!flow.live) continue;
     if (now > flow.expires) {
       end_flow(slot, idle_end_of(flow));
@@ -249,7 +257,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
 void Pipeline::flush() {
   for (FlowSlot slot = 0; slot < table_.slot_end(); ++slot) {
     prefetch_end(slot + kSweepLookahead, Instant::max());
-    const Flow& flow = table_[slot];
+    const FlowEntry& flow = table_[slot];
     if (flow.live) end_flow(slot, flow.tcp.closed() ? EndReason::kClosed : EndReason::kShutdown);
   }
 }
@@ -257,10 +265,10 @@ void Pipeline::flush() {
 // Fetches what ending this flow will touch, if it is due.
 inline void Pipeline::prefetch_end(FlowSlot slot, Instant now) const {
   if (slot >= table_.slot_end()) return;
-  const Flow& flow = table_[slot];
+  const FlowEntry& flow = table_[slot];
   if (!flow.live || now <= flow.expires) return;
-  table_.prefetch_bucket(table_.hash(flow.key));
-  if (flow.verdict.pending()) openings_.prefetch(flow.opening);
+  table_.prefetch_bucket(table_.hash(table_.key(slot)));
+  if (flow.pending()) openings_.prefetch(flow.opening);
 }
 
 // The pool is full, so every place in it has an owner.
@@ -281,9 +289,8 @@ bool Pipeline::reclaim_entry() {
   for (int i = 0; i < kEvictionSample; ++i) {
     const FlowSlot slot = entry_hand_;
     entry_hand_ = (entry_hand_ + 1) % table_.capacity();
-    const Flow& flow = table_[slot];
-    const bool judged =
-        flow.verdict.reason == Reason::kMatch || flow.verdict.reason == Reason::kNoMatch;
+    const FlowEntry& flow = table_[slot];
+    const bool judged = flow.reason == Reason::kMatch || flow.reason == Reason::kNoMatch;
     if (judged && !flow.tcp.closed()) continue;
     if (victim == kNoSlot || eviction_rank(flow) < eviction_rank(table_[victim])) victim = slot;
   }

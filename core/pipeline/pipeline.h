@@ -52,7 +52,7 @@ class FlowSink {
 // What became of one frame. With `skip` set, the rest means nothing.
 struct Outcome {
   Packet packet;
-  Verdict verdict;  // of the flow, this packet included
+  Verdict verdict;  // of the flow, this packet included; without its score
   FlowSlot slot;
   Direction direction;
   std::optional<Skip> skip;
@@ -101,11 +101,11 @@ class Pipeline {
                         FlowSlot guess);
   FlowSlot begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
   void record(FlowSlot slot, const Packet& packet, Direction direction, Instant now);
-  bool overdue(const Flow& flow, Instant now) const;
+  bool overdue(const FlowEntry& flow, Instant now) const;
   void decide(FlowSlot slot);
   void announce(FlowSlot slot, Verdict verdict);
   void end_flow(FlowSlot slot, EndReason reason);
-  Duration timeout_of(const Flow& flow) const;
+  Duration timeout_of(const FlowEntry& flow) const;
   void prefetch_end(FlowSlot slot, Instant now) const;
   void reclaim_opening();
   bool reclaim_entry();

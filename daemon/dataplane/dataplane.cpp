@@ -199,12 +199,12 @@ FlowPage Dataplane::find_flows(const FlowQuery& query) {
     parts_->ask(worker, [&] {
       const FlowTable& table = worker.flows();
       for (FlowSlot seen = 0; seen < kListingStep && slot < table.slot_end(); ++seen, ++slot) {
-        if (!table[slot].live || !query.matches(table[slot])) continue;
+        if (!table[slot].live || !query.matches(table.flow(slot))) continue;
         if (page.flows.size() == query.limit) {
           page.next = index << 32 | slot;
           return true;
         }
-        page.flows.push_back(table[slot]);
+        page.flows.push_back(table.flow(slot));
       }
       return slot >= table.slot_end();
     });

@@ -11,7 +11,7 @@ namespace flowsieve {
 
 // The specification orders the two endpoints as a FlowKey does.
 CommunityId::CommunityId(const FlowKey& key) {
-  const bool ipv4 = key.addresses[0].is_ipv4() && key.addresses[1].is_ipv4();
+  const bool ipv4 = key.is_ipv4();
   std::array<std::uint8_t, 40> input{};
   std::uint8_t* end = &input[2];  // after the seed
   for (const Address& address : key.addresses) {

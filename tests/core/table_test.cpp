@@ -13,7 +13,12 @@ namespace {
 FlowKey key_numbered(int number) {
   FlowKey key{.protocol = Protocol::kUdp};
   key.addresses[1].bytes[15] = static_cast<std::uint8_t>(number);
-  key.ports[0] = static_cast<std::uint16_t>(number >> 8);
+  if (number % 3 == 0) return key;
+  // The others differ only in what the entry's remainder holds, or in being IPv4.
+  key.addresses[1].bytes[15] = static_cast<std::uint8_t>(number / 12);
+  for (Address& address : key.addresses)
+    std::ranges::copy(Address::kIpv4Prefix, address.bytes.begin());
+  key.addresses[number % 2].bytes[0] = static_cast<std::uint8_t>(number % 12 - 1);
   return key;
 }
 
@@ -43,6 +48,16 @@ RC_GTEST_PROP(FlowTable, AgreesWithAPlainMap, (std::uint64_t seed)) {
   }
 }
 
+TEST(FlowTable, CountsPastThirtyTwoBits) {
+  FlowTable table(1, 0, false);
+  const FlowSlot slot = table.insert(key_numbered(0), table.hash(key_numbered(0)));
+  table[slot].packets[1] = UINT32_MAX - 1;
+  for (int i = 0; i < 3; ++i)
+    table[slot].count(Direction::kToClient, 3'000'000'000, table.remainder(slot));
+  EXPECT_EQ(table.flow(slot).to_client().packets, (std::uint64_t{1} << 32) + 1);
+  EXPECT_EQ(table.flow(slot).to_client().bytes, 9'000'000'000);
+}
+
 RC_GTEST_PROP(FlowTable, ExpiresWhatAPlainMapOfTimesWould, (std::uint64_t seed)) {
   using namespace std::chrono_literals;
   Tracker tracker({}, {.flows = 40, .openings = 40, .hash_seed = seed, .sweep_period = 0s});
@@ -58,7 +73,7 @@ RC_GTEST_PROP(FlowTable, ExpiresWhatAPlainMapOfTimesWould, (std::uint64_t seed))
     std::map<std::uint16_t, Time> live;
     const FlowTable& table = tracker.pipeline().flows();
     for (FlowSlot slot = 0; slot < table.slot_end(); ++slot) {
-      if (table[slot].live) live[table[slot].client().port] = table[slot].last;
+      if (table[slot].live) live[table.flow(slot).client().port] = table[slot].last;
     }
     RC_ASSERT(live == last_seen);
   }

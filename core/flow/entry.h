@@ -1,0 +1,96 @@
+// How the table stores a flow: one cache line with all that an IPv4 packet needs, and a remainder
+// that is read only for IPv6, at a SYN, and when the flow is reported.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+#include "core/flow/flow.h"
+#include "core/flow/tcp_state.h"
+
+namespace flowsieve {
+
+// All of an IPv4 key. An IPv6 key has the first twelve bytes of each address besides.
+struct KeyTail {
+  std::array<std::uint32_t, 2> addresses;
+  std::array<std::uint16_t, 2> ports;
+  std::uint32_t network : 24;
+  Protocol protocol : 8;
+
+  static KeyTail of(const FlowKey& key) {
+    KeyTail tail;
+    for (std::size_t side = 0; side < 2; ++side)
+      std::memcpy(&tail.addresses[side], &key.addresses[side].bytes[12], 4);
+    std::memcpy(&tail.ports, &key.ports, 8);  // with the two fields that follow in both
+    return tail;
+  }
+  friend bool operator==(const KeyTail& a, const KeyTail& b) {
+    return std::memcmp(&a, &b, sizeof a) == 0;
+  }
+};
+
+struct FlowRemainder {
+  std::array<std::array<std::uint8_t, 12>, 2> address_heads;
+  Time start;
+  std::uint32_t client_isn;
+  float score;
+
+  // By direction: how often the entry's counters have wrapped.
+  struct Wraps {
+    std::uint32_t packets : 8;
+    std::uint32_t bytes : 24;
+  };
+  std::array<Wraps, 2> wraps;
+};
+
+struct FlowEntry {
+  struct Judgement {
+    ClassId class_id;
+    ModelId model;
+  };
+
+  KeyTail key;
+  Instant expires;
+  Time last;
+  std::array<std::uint32_t, 2> packets;  // by direction
+  std::array<std::uint32_t, 2> bytes;
+  [[no_unique_address]] TcpState tcp;
+  Reason reason : 4;
+  bool large : 1;
+  bool live : 1;
+  bool ipv6 : 1;
+  std::uint8_t client_side : 1;
+  std::uint16_t vlan : 12;
+  Tunnel tunnel : 4;
+  union {
+    std::uint32_t opening;  // its place in the pool, while the verdict is pending
+    Judgement judgement;    // from then on
+  };
+
+  bool pending() const { return reason == Reason::kPending; }
+  Direction direction_of(const Packet& packet) const {
+    return static_cast<Direction>(packet.sender ^ client_side);
+  }
+
+  // Without its score.
+  Verdict verdict() const {
+    return {.class_id = pending() ? ClassId::kUnknown : judgement.class_id,
+            .reason = reason,
+            .large = large};
+  }
+
+  void count(Direction direction, std::uint32_t size, FlowRemainder& remainder) {
+    const std::size_t side = index_of(direction);
+    if (++packets[side] == 0) [[unlikely]] {
+      ++remainder.wraps[side].packets;
+    }
+    if ((bytes[side] += size) < size) [[unlikely]] {
+      ++remainder.wraps[side].bytes;
+    }
+  }
+};
+
+static_assert(sizeof(FlowEntry) == 64 && sizeof(FlowRemainder) == 48);
+
+}  // namespace flowsieve
