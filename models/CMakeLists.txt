@@ -37,7 +37,8 @@ flowsieve_library(flowsieve_evaluation
   PRIVATE nlohmann_json::nlohmann_json)
 
 flowsieve_library(flowsieve_training
-  SOURCES training/axis_selection.cpp training/certification.cpp training/gaussian_learner.cpp
+  SOURCES training/axis_selection.cpp training/certification.cpp training/dispersion.cpp
+          training/gaussian_learner.cpp
           training/goals.cpp training/join_stages.cpp training/learn_stage.cpp
           training/libsvm_points.cpp training/match_learner.cpp training/neighbours.cpp
           training/order.cpp training/parallel.cpp training/pool.cpp training/profiles.cpp

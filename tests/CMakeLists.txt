@@ -24,5 +24,6 @@ include(GoogleTest)
 add_compile_options(-O0)
 
 add_subdirectory(core)
+add_subdirectory(models)
 add_subdirectory(daemon)
 add_subdirectory(system)

@@ -117,11 +117,11 @@ class TableClassifier {
     }
     append_csv_cell(line, names_.name(verdict.class_id));
     return line +
-           fmt::format(",{},{:.3f},{:d}\n", name_of(verdict.reason), verdict.score, verdict.large);
+           fmt::format(",{},{:.4f},{:d}\n", name_of(verdict.reason), verdict.score, verdict.large);
   }
 
   std::string json_row(const Verdict& verdict) const {
-    return fmt::format(R"({{"row":{},"class":{},"reason":"{}","score":{:.3f}{}}})"
+    return fmt::format(R"({{"row":{},"class":{},"reason":"{}","score":{:.4f}{}}})"
                        "\n",
                        rows_, json_names_[index_of(verdict.class_id)], name_of(verdict.reason),
                        verdict.score,

@@ -23,14 +23,15 @@ TableNeeds columns_to_train_on(const TrainArguments& arguments) {
                           static_cast<std::uint8_t>(arguments.packets)};
   return {.window_kind = arguments.window,
           .window_length = widest.length,
-          .features = flow_feature_pool(arguments.features, widest),
+          .features = flow_feature_pool(arguments.features, widest, arguments.kernel),
           .bytes = arguments.large_bytes.has_value()};
 }
 
 void warn_of_gaps(const Dataset& dataset) {
   const auto check = [&](const auto& column, std::string_view what, std::string_view effect) {
     if (column.empty() || dataset.covers(column)) return;
-    warn(fmt::format("{} flows have no {}, so {}", with_commas(dataset.size() - column.size()), what, effect));
+    warn(fmt::format("{} flows have no {}, so {}", with_commas(dataset.size() - column.size()),
+                     what, effect));
   };
   check(dataset.starts, "start", "flows are split at random, not by time");
   check(dataset.protocols, "proto", "no stage is tied to TCP or UDP");
@@ -38,14 +39,17 @@ void warn_of_gaps(const Dataset& dataset) {
 
 Model train_with_progress(const Dataset& dataset, TrainOptions options) {
   Progress progress("Training");
-  options.progress = [&](double share, std::string_view activity) { progress.update(share, activity); };
+  options.progress = [&](double share, std::string_view activity) {
+    progress.update(share, activity);
+  };
   return dataset.texts ? train_table_model(dataset, options) : train_model(dataset, options);
 }
 
 void report(const Model& model, const std::string& path) {
   const auto check = [](const Stage& stage, const std::string& name) {
     if (stage.enabled) return;
-    warn(name + " is disabled: no threshold could be certified for it; loosen its limits or add flows");
+    warn(name +
+         " is disabled: no threshold could be certified for it; loosen its limits or add flows");
   };
   for (const Stage& stage : model.stages) check(stage, stage.name);
   if (model.large_flows) check(model.large_flows->stage, "the large-flow stage");
@@ -65,7 +69,8 @@ void train_or_refuse(const TrainArguments& arguments) {
   const Model model = train_with_progress(dataset, options);
   const std::string text = write_model(model);
   if (text.size() > kMaxModelBytes) {
-    throw std::runtime_error(fmt::format("the model would exceed {} MiB; train on fewer classes or flows", kMaxModelBytes >> 20));
+    throw std::runtime_error(fmt::format(
+        "the model would exceed {} MiB; train on fewer classes or flows", kMaxModelBytes >> 20));
   }
   out.write(text);
   out.commit();
@@ -91,7 +96,7 @@ TrainOptions options_of(const TrainArguments& arguments) {
 
 std::vector<std::string> feature_pool(const TrainArguments& arguments, const Dataset& dataset) {
   return dataset.texts ? table_column_pool(arguments.features, dataset)
-                       : flow_feature_pool(arguments.features, dataset.window);
+                       : flow_feature_pool(arguments.features, dataset.window, arguments.kernel);
 }
 
 Dataset load_training_set(const TrainArguments& arguments, const LoadHooks& hooks) {

@@ -147,7 +147,9 @@ std::string limit_sections(const Evaluation& evaluation, const Model& model,
 
 std::string evaluation_report(const Evaluation& evaluation, const Model& model,
                               const Dataset& dataset) {
-  std::string html = fmt::format("<p>{}</p>\n", escape_html(headline(evaluation)));
+  std::string html;
+  for (const std::string& sentence : findings(evaluation))
+    html += fmt::format("<p>{}</p>\n", escape_html(sentence));
   if (!evaluation.limits.empty()) html += limit_sections(evaluation, model, dataset);
   const std::string by =
       evaluation.by ? fmt::format(" by {}", kPeriodKinds[index_of(*evaluation.by)].name) : "";

@@ -48,17 +48,17 @@ TextTable worst_confusions(const Evaluation& evaluation) {
 
 }  // namespace
 
-std::string headline(const Evaluation& evaluation) {
+std::vector<std::string> findings(const Evaluation& evaluation) {
   const Confusion& confusion = evaluation.overall.classes;
-  std::string text = fmt::format(
+  std::vector<std::string> sentences{fmt::format(
       "Model {} on {} {}: accuracy {}, macro-F1 {:.3f}, mean recall {:.3f}.", evaluation.model_id,
       with_commas(confusion.flows()), evaluation.noun.many,
       percent(confusion.accuracy(evaluation.classes).rate()),
-      confusion.macro_f1(evaluation.classes), confusion.mean_recall(evaluation.classes));
+      confusion.macro_f1(evaluation.classes), confusion.mean_recall(evaluation.classes))};
   if (!evaluation.limits.empty()) {
-    text += fmt::format(" Limits kept: {} of {}",
-                        count_limits(evaluation, evaluation.overall, Standing::kKept),
-                        evaluation.limits.size());
+    std::string& text = sentences.emplace_back(fmt::format(
+        "Limits kept: {} of {}", count_limits(evaluation, evaluation.overall, Standing::kKept),
+        evaluation.limits.size()));
     for (const Standing standing : {Standing::kOver, Standing::kBroken, Standing::kUntested}) {
       const std::size_t count = count_limits(evaluation, evaluation.overall, standing);
       if (count > 0) text += fmt::format("; {}: {}", name_of(standing), count);
@@ -66,12 +66,12 @@ std::string headline(const Evaluation& evaluation) {
     text += '.';
   }
   if (evaluation.overall.sizes.flows() > 0) {
-    text +=
-        fmt::format(" The large-flow stage finds {} of large flows, which carry {} of all bytes.",
+    sentences.push_back(
+        fmt::format("The large-flow stage finds {} of large flows, which carry {} of all bytes.",
                     percent(evaluation.overall.sizes.recall(kLarge).rate()),
-                    percent(evaluation.large_bytes.rate()));
+                    percent(evaluation.large_bytes.rate())));
   }
-  return text;
+  return sentences;
 }
 
 TextTable class_table(const Evaluation& evaluation) {
@@ -143,7 +143,8 @@ TextTable confusion_table(const Evaluation& evaluation) {
 
 std::string evaluation_text(const Evaluation& evaluation) {
   constexpr std::size_t kMostClassesInMatrix = 10;
-  std::string text = wrap(headline(evaluation));
+  std::string text;
+  for (const std::string& sentence : findings(evaluation)) text += wrap(sentence);
   const auto add = [&](std::string_view title, const TextTable& table) {
     if (!table.lines.empty()) text += fmt::format("\n{}\n{}", title, lay_out(table));
   };

@@ -8,7 +8,7 @@
 
 namespace flowsieve {
 
-std::string headline(const Evaluation& evaluation);
+std::vector<std::string> findings(const Evaluation& evaluation);
 
 TextTable class_table(const Evaluation& evaluation);
 TextTable limit_table(const Evaluation& evaluation);

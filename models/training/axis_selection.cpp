@@ -15,13 +15,13 @@ namespace {
 
 constexpr std::size_t kReferences = 4000;
 constexpr std::size_t kQueries = 2000;
-constexpr int kMostSteps = 16;
-constexpr double kLeastGain = 0.001;
-constexpr std::array kWeights{0.5F, 0.0625F, 4.0F};  // of a squared distance
+constexpr int kMostSteps = 20;
+constexpr double kLeastGain = 0.0005;
+constexpr std::array kWeights{0.5F, 2.0F, 8.0F};  // of a squared distance
 
 // 517 and 518 bytes are different programs, which a log scale cannot tell. Wound round a circle
 // with one of these periods they lie apart, and the golden ratio keeps whole numbers from meeting.
-constexpr std::array kPeriods{2.618034F, 61.8034F};
+constexpr std::array kPeriods{2.618034F, 7.236068F, 61.8034F, 618.034F};
 constexpr std::size_t kLeastValuesForCircle = 16;
 
 // One axis, or the two of a circle.
@@ -126,7 +126,7 @@ std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId>
     weights = choose_weights(neighbours, placements, progress);
   }
 
-  // With weights of a fixed sum, the search for σ can always begin at 1.
+  // With weights of a fixed sum, the search for σ can always begin at the same value.
   constexpr float kTotalWeight = 4;
   const float unit = kTotalWeight / std::accumulate(weights.begin(), weights.end(), 0.0F);
   std::vector<Axis> axes;

@@ -4,144 +4,130 @@
 #include <cmath>
 
 #include "models/evaluation/binomial.h"
+#include "models/training/dispersion.h"
 
 namespace flowsieve {
 namespace {
 
-// Errors and trials by block of time, with the sums that give their dispersion at any moment.
-class BlockCounts {
- public:
-  void add(std::uint32_t block, double errors, double trials) {
-    if (block >= blocks_.size()) blocks_.resize(block + 1);
-    Block& counts = blocks_[block];
-    account(counts, -1);
-    counts.errors += errors;
-    counts.trials += trials;
-    account(counts, 1);
-  }
+// A few errors cannot show how bursty they are, so this many of the closest calls stand in.
+constexpr std::uint64_t kErrorsToSeeBursts = 10;
 
-  // The variance of the error rate as the blocks show it, over that of independent flows.
-  double dispersion() const {
-    if (used_ < 2 || total_.errors == 0 || total_.errors == total_.trials) return 1;
-    const double rate = total_.errors / total_.trials;
-    const double spread = errors_squared_ - 2 * rate * products_ + rate * rate * trials_squared_;
-    return std::max(spread * used_ / (used_ - 1) / (total_.errors * (1 - rate)), 1.0);
-  }
+// The drift allowed for is empirical. An FDR gets more, since it also moves with the mix of
+// classes.
+constexpr double kFarDrift = 1;
+constexpr double kFdrDrift = 2;
 
- private:
-  struct Block {
-    double errors = 0;
-    double trials = 0;
-  };
+// New kinds of false alarm come from flows that nearly fire today. A share of all flows is taken to
+// gain an exponentially distributed score.
+constexpr double kDriftingShare = 0.006;
+constexpr double kMeanScoreGain = 0.5;
 
-  void account(const Block& block, double sign) {
-    total_.errors += sign * block.errors;
-    total_.trials += sign * block.trials;
-    errors_squared_ += sign * block.errors * block.errors;
-    products_ += sign * block.errors * block.trials;
-    trials_squared_ += sign * block.trials * block.trials;
-    if (block.trials > 0) used_ += sign;
-  }
-
-  std::vector<Block> blocks_;
-  Block total_;
-  double errors_squared_ = 0;
-  double products_ = 0;
-  double trials_squared_ = 0;
-  double used_ = 0;
-};
-
-std::vector<double> dispersion_curve(const Constraint& constraint, std::span<const Trial> trials) {
-  const bool among_calls = constraint.rate == Rate::kFdr;
-  BlockCounts counts;
-  std::vector<std::vector<Trial>> firing(kNever + 1);
-  for (const Trial& trial : trials) {
-    if (!among_calls && constraint.forbids(trial.label)) counts.add(trial.block, 0, 1);
-    if (trial.level < kNever) firing[trial.level].push_back(trial);
-  }
+// By level: the share of flows that do not fire there, but would after such a gain.
+std::vector<double> near_miss_curve(const Curve& errors) {
+  const double decay = std::exp(-1 / (kMeanScoreGain * kLevelsPerUnit));
   std::vector<double> curve(kNever);
-  for (Level level = 0; level < kNever; ++level) {
-    for (const Trial& trial : firing[level]) {
-      counts.add(trial.block, constraint.forbids(trial.label), among_calls);
-    }
-    curve[level] = counts.dispersion();
+  for (Level level = kNever - 1; level > 0; --level) {
+    curve[level - 1] = decay * (curve[level] + errors[level].rate() - errors[level - 1].rate());
   }
   return curve;
 }
 
-class Jury {
- public:
-  Jury(const Goal& goal, std::span<const Trial> trials, Assurance assurance) {
-    for (const Constraint& constraint : goal.constraints) {
-      witnesses_.emplace_back(constraint, trials, assurance);
-    }
+// The levels at which testing begins, each with an equal part of the risk. A FAR is easiest to
+// prove at the strictest. An FDR also needs enough calls, and where it has them and is still low is
+// not known. So it starts at a few numbers of calls, which the labels do not affect.
+std::vector<Level> starting_levels(const Goal& goal, std::span<const Trial> trials, Walk walk,
+                                   double risk) {
+  constexpr std::size_t kMostStarts = 3;
+  std::uint64_t least_calls = 0;
+  for (const Constraint& constraint : goal.constraints) {
+    if (constraint.rate != Rate::kFdr) continue;
+    least_calls = std::max(least_calls, trials_needed(constraint.at_most, risk));
   }
+  if (least_calls == 0) return {0};
 
-  double load(Level level) const {
-    double most = 0;
-    for (const Witness& witness : witnesses_) most = std::max(most, witness.load(level));
-    return most;
-  }
-
- private:
-  std::vector<Witness> witnesses_;
-};
+  const Curve curve = error_curve({Rate::kFdr, goal.label}, trials);
+  const auto expected =
+      static_cast<std::uint64_t>(walk.prevalence * static_cast<double>(trials.size()));
+  std::uint64_t calls = std::max(least_calls, expected * 3 / 5);
+  std::vector<Level> starts;
+  do {
+    const auto level = std::ranges::lower_bound(curve, calls, {}, &Count::trials) - curve.begin();
+    starts.push_back(std::min(static_cast<Level>(level), walk.last));
+    calls /= 2;
+  } while (calls >= 2 * least_calls && starts.size() < kMostStarts);
+  return starts;
+}
 
 }  // namespace
 
-Witness::Witness(const Constraint& constraint, std::span<const Trial> trials, Assurance assurance)
-    : at_most_(constraint.at_most),
-      assurance_(assurance),
+Witness::Witness(const Constraint& constraint, std::span<const Trial> trials)
+    : constraint_(constraint),
       errors_(error_curve(constraint, trials)),
       dispersions_(dispersion_curve(constraint, trials)) {
-  Level level = kNever - 1;
-  while (level > 0 && errors_[level].rate() > at_most_) --level;
-  dispersion_at_limit_ = dispersions_[level];
+  const std::uint64_t errors = std::min(kErrorsToSeeBursts, errors_.back().events);
+  least_dispersion_ =
+      dispersions_[std::ranges::lower_bound(errors_, errors, {}, &Count::events) - errors_.begin()];
+  if (constraint.rate == Rate::kFar) near_misses_ = near_miss_curve(errors_);
 }
 
-Evidence Witness::at(Level level) const {
+double Witness::drift(Level level) const {
+  const double seen = errors_[level].rate();
+  if (constraint_.rate == Rate::kFdr) return kFdrDrift * seen;
+  return std::hypot(kFarDrift * seen, kDriftingShare * near_misses_[level]);
+}
+
+Evidence Witness::at(Level level, Assurance assurance) const {
   const Count count = errors_[level];
   Evidence evidence{.flows = count.trials, .errors = count.events, .seen = count.rate()};
-  evidence.burst_factor = std::max(dispersions_[level], dispersion_at_limit_);
+  evidence.burst_factor = std::max(dispersions_[level], least_dispersion_);
   evidence.bound =
       upper_bound(static_cast<double>(count.events) / evidence.burst_factor,
-                  static_cast<double>(count.trials) / evidence.burst_factor, assurance_.risk);
-  if (assurance_.drift_margin) evidence.drift_margin = evidence.seen;
+                  static_cast<double>(count.trials) / evidence.burst_factor, assurance.risk);
+  if (assurance.drift_margin) {
+    // Chance and drift are independent, so they add as standard deviations do.
+    const double chance = evidence.bound - evidence.seen;
+    evidence.drift_margin = std::hypot(chance, drift(level)) - chance;
+  }
   return evidence;
 }
 
-double Witness::load(Level level) const {
-  const Evidence evidence = at(level);
-  return (evidence.bound + evidence.drift_margin) / at_most_;
+bool Witness::is_safe(Level level, Assurance assurance) const {
+  const Evidence evidence = at(level, assurance);
+  return evidence.bound + evidence.drift_margin <= constraint_.at_most;
 }
 
-Walk plan_walk(const Goal& goal, std::span<const Trial> tuning, Level loosest,
-               Assurance assurance) {
+Walk plan_walk(const Goal& goal, std::span<const Trial> tuning, Level loosest) {
   // Past the SVM's own boundary, false alarms must buy some recall.
   constexpr double kLeastRecallLeft = 0.005;
   const Curve recall = recall_curve(goal.label, tuning);
-  Walk walk{.last = std::min(kNaturalLevel, loosest)};
+  Walk walk{.last = std::min(kNaturalLevel, loosest),
+            .prevalence = Count{recall.front().trials, tuning.size()}.rate()};
   while (recall[loosest].rate() - recall[walk.last].rate() > kLeastRecallLeft) ++walk.last;
-
-  // The strictest levels make too few calls to prove an FDR, so begin where the proof is easiest.
-  if (std::ranges::count(goal.constraints, Rate::kFdr, &Constraint::rate) > 0) {
-    const Jury jury(goal, tuning, assurance);
-    double least = HUGE_VAL;
-    for (Level level = 0; level <= walk.last; ++level) {
-      const double load = jury.load(level);
-      if (load <= least) std::tie(least, walk.first) = std::pair{load, level};
-    }
-  }
   return walk;
 }
 
-std::optional<Level> certify(const Goal& goal, std::span<const Trial> held_out, Walk walk,
-                             Assurance assurance) {
-  const Jury jury(goal, held_out, assurance);
-  std::optional<Level> safe;
-  for (Level level = walk.first; level <= walk.last && jury.load(level) <= 1; ++level) safe = level;
+std::optional<SafeLevel> certify(const Goal& goal, std::span<const Trial> held_out, Walk walk,
+                                 Assurance assurance) {
+  std::vector<Witness> witnesses;
+  witnesses.reserve(goal.constraints.size());
+  for (const Constraint& constraint : goal.constraints)
+    witnesses.emplace_back(constraint, held_out);
+  const std::vector<Level> starts = starting_levels(goal, held_out, walk, assurance.risk);
+  const double risk_per_start = assurance.risk / static_cast<double>(starts.size());
+
+  std::optional<SafeLevel> safe;
+  assurance.risk = 0;
+  for (Level level = 0; level <= walk.last; ++level) {
+    assurance.risk += risk_per_start * static_cast<double>(std::ranges::count(starts, level));
+    const auto passes = [&](const Witness& witness) { return witness.is_safe(level, assurance); };
+    if (assurance.risk > 0 && std::ranges::all_of(witnesses, passes)) {
+      safe = {level, assurance};
+    } else {
+      assurance.risk = 0;
+    }
+  }
   if (!safe) return safe;
-  const Count found = recall_curve(goal.label, held_out)[*safe];
+  const Count found = recall_curve(goal.label, held_out)[safe->level];
   return found.events == 0 && found.trials > 0 ? std::nullopt : safe;
 }
 

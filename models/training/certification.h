@@ -14,36 +14,43 @@ struct Assurance {
   bool drift_margin = true;
 };
 
-// The stretch of levels to test, from strict to loose. It must not depend on the held-out flows.
-struct Walk {
-  Level first = 0;
-  Level last = kNever - 1;
-};
-
 // The evidence for one limit at any threshold.
 class Witness {
  public:
-  Witness(const Constraint& constraint, std::span<const Trial> trials, Assurance assurance);
+  Witness(const Constraint& constraint, std::span<const Trial> trials);
 
   // All but the `limit`, for which it knows no names.
-  Evidence at(Level level) const;
+  Evidence at(Level level, Assurance assurance) const;
 
-  // The share of the limit that bound and margin take up. Up to 1 is safe.
-  double load(Level level) const;
+  bool is_safe(Level level, Assurance assurance) const;
 
  private:
-  double at_most_;
-  Assurance assurance_;
+  double drift(Level level) const;
+
+  Constraint constraint_;
   Curve errors_;
   std::vector<double> dispersions_;
-  double dispersion_at_limit_ = 1;
+  double least_dispersion_ = 1;
+  std::vector<double> near_misses_;
 };
 
-Walk plan_walk(const Goal& goal, std::span<const Trial> tuning, Level loosest, Assurance assurance);
+// What is settled before the held-out flows are looked at.
+struct Walk {
+  Level last = kNever - 1;
+  double prevalence = 0;  // the class's share of all flows
+};
 
-// Tests each level in turn and stops before the first that fails. Such a fixed sequence spends the
-// risk once, however many levels it tries. Nothing if no safe level finds a flow of the class.
-std::optional<Level> certify(const Goal& goal, std::span<const Trial> held_out, Walk walk,
-                             Assurance assurance);
+Walk plan_walk(const Goal& goal, std::span<const Trial> tuning, Level loosest);
+
+struct SafeLevel {
+  Level level;
+  Assurance assurance;  // with the part of the risk that its test had
+};
+
+// Tests levels from strict to loose. A level that passes hands its risk on to the next, and one
+// that fails loses it, so the risk is spent once however many levels are tried. Gives nothing if no
+// safe level finds a flow of the class.
+std::optional<SafeLevel> certify(const Goal& goal, std::span<const Trial> held_out, Walk walk,
+                                 Assurance assurance);
 
 }  // namespace flowsieve

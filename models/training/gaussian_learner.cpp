@@ -15,13 +15,14 @@ constexpr std::size_t kMostPositives = 1500;
 constexpr std::size_t kMostHardNegatives = 2000;
 constexpr std::size_t kMostOtherNegatives = 1500;
 
-// Every support vector slows every verdict, so 500 more must gain a point of recall.
-constexpr double kRiskPerVector = 2e-5;
+// Every support vector slows every verdict, so 1,000 more must gain a point of recall.
+constexpr double kRiskPerVector = 1e-5;
 
 // Far from all training data a score is the bias. Thresholds stay this far above it, so that what
 // was never seen comes out unknown.
 constexpr float kLeastKernelSum = 0.1F;
 
+constexpr double kFirstSigma = 0.6;
 constexpr double kLeastNu = 0.002;
 constexpr double kMostNu = 0.8;
 
@@ -54,6 +55,12 @@ std::optional<TwoNuSetting> moved(TwoNuSetting setting, const TwoNuSetting& move
   return setting;
 }
 
+Candidate judged(Candidate candidate, const Lesson& lesson) {
+  const auto vectors = static_cast<double>(candidate.fit.stage.gaussian->coefficients.size());
+  candidate.risk = lesson.risk(candidate.fit) + kRiskPerVector * vectors;
+  return candidate;
+}
+
 class GaussianLearner final : public Learner {
  public:
   GaussianLearner(const Profiles& profiles, std::span<const Axis> axes, bool outliers_unknown)
@@ -66,16 +73,38 @@ class GaussianLearner final : public Learner {
 
   Learned learn(const Lesson& lesson) const override {
     const Candidate pilot = first_guess(sample(lesson.fitting, {}, lesson.seed));
-    const Candidate best = search(sample(lesson.fitting, pilot.scores, lesson.seed), lesson);
+    const auto attempt = [&](bool purify) {
+      TwoNuProblem problem =
+          sample(purify ? purified(lesson.fitting) : lesson.fitting, pilot.scores, lesson.seed);
+      return std::pair{judged(first_guess(problem), lesson), std::move(problem)};
+    };
+    const auto [whole, whole_problem] = attempt(false);
+    const auto [pure, pure_problem] = attempt(true);
+    const bool purify = pure.risk < whole.risk;
+    const Candidate best =
+        purify ? search(pure, pure_problem, lesson) : search(whole, whole_problem, lesson);
     if (!lesson.refitting) return {best.fit, best.fit};
+
     // What the pilot took for positives must stay in the sample, or the refit would forget it.
     std::vector<float> hardness = best.scores;
     std::ranges::transform(hardness, pilot.scores, hardness.begin(), std::ranges::max);
-    const TwoNuProblem problem = sample(*lesson.refitting, hardness, lesson.seed);
+    const TwoNuProblem problem =
+        sample(purify ? purified(*lesson.refitting) : *lesson.refitting, hardness, lesson.seed);
     return {best.fit, solve(problem, best.setting, {.first_cost = best.cost}).fit};
   }
 
  private:
+  // The hinge loss gives a profile that is mostly positive the same score as one that is wholly so.
+  // Under a tight limit it can pay to leave out the positives that have many negative twins.
+  Examples purified(const Examples& examples) const {
+    std::vector<int> lead(points_.size());
+    for (const Profile profile : examples.positives) lead[profile] += 1;
+    for (const Profile profile : examples.negatives) lead[profile] -= 2;
+    Examples pure = examples;
+    std::erase_if(pure.positives, [&](Profile profile) { return lead[profile] < 0; });
+    return pure.positives.empty() ? examples : pure;
+  }
+
   TwoNuProblem sample(Examples examples, std::span<const float> hardness,
                       std::uint64_t seed) const {
     std::mt19937_64 random(seed);
@@ -100,23 +129,16 @@ class GaussianLearner final : public Learner {
   Candidate first_guess(const TwoNuProblem& problem) const {
     const auto positives = static_cast<double>(problem.positives);
     const double negatives = static_cast<double>(problem.points.size()) - positives;
-    const double imbalance = std::sqrt(negatives / positives);
-    return solve(problem, {imbalance, 1, 1}, {.first_cost = 2 * imbalance, .most_solves = 1});
+    return solve(problem, {negatives, positives, kFirstSigma}, {.most_solves = 1});  // C+ = C− = 1
   }
 
-  Candidate search(const TwoNuProblem& problem, const Lesson& lesson) const {
-    const auto judged = [&](Candidate candidate) {
-      const auto vectors = static_cast<double>(candidate.fit.stage.gaussian->coefficients.size());
-      candidate.risk = lesson.risk(candidate.fit) + kRiskPerVector * vectors;
-      return candidate;
-    };
-    Candidate best = judged(first_guess(problem));
+  Candidate search(Candidate best, const TwoNuProblem& problem, const Lesson& lesson) const {
     const auto climb = [&](const TwoNuSetting& move, bool up) {
       int steps = 0;
       for (; steps < kMostStepsPerMove; ++steps) {
         const auto setting = moved(best.setting, move, up);
         if (!setting) break;
-        Candidate next = judged(solve(problem, *setting, {.first_cost = best.cost}));
+        Candidate next = judged(solve(problem, *setting, {.first_cost = best.cost}), lesson);
         if (next.risk >= best.risk) break;
         best = std::move(next);
       }

@@ -41,20 +41,19 @@ class ChainBuilder {
   void append(const Goal& goal, const Learned& learned) {
     const bool certifying = course_.rule == Rule::kCertified && !goal.constraints.empty();
     const std::vector<Trial> trials = (certifying ? held_out_ : tuning_).trials(learned.final);
-    const Level tuned = std::min(tuned_level(goal, learned.chosen), learned.final.loosest);
-    std::optional<Level> level = tuned;
-    if (certifying) {
-      const Walk walk =
-          plan_walk(goal, tuning_.trials(learned.chosen), learned.final.loosest, course_.assurance);
-      level = certify(goal, trials, walk, course_.assurance);
-    }
-    for (const Constraint& constraint : goal.constraints) record(constraint, trials, level);
+    const Level loosest = learned.final.loosest;
+    const std::optional<SafeLevel> safe =
+        certifying
+            ? certify(goal, trials, plan_walk(goal, tuning_.trials(learned.chosen), loosest),
+                      course_.assurance)
+            : SafeLevel{std::min(tuned_level(goal, learned.chosen), loosest), course_.assurance};
+    for (const Constraint& constraint : goal.constraints) record(constraint, trials, safe);
 
     Stage& stage = chain_.stages.emplace_back(learned.final.stage);
-    if (level) {
-      stage.threshold = threshold_of(*level);
-      held_out_.pass_through(learned.final, *level);
-      tuning_.pass_through(learned.chosen, *level);
+    if (safe) {
+      stage.threshold = threshold_of(safe->level);
+      held_out_.pass_through(learned.final, safe->level);
+      tuning_.pass_through(learned.chosen, safe->level);
     } else {
       stage.enabled = false;
       stage.gaussian.reset();
@@ -75,9 +74,9 @@ class ChainBuilder {
   }
 
   void record(const Constraint& constraint, std::span<const Trial> trials,
-              std::optional<Level> level) {
+              const std::optional<SafeLevel>& safe) {
     Evidence evidence;  // a stage that never fires makes no error
-    if (level) evidence = Witness(constraint, trials, course_.assurance).at(*level);
+    if (safe) evidence = Witness(constraint, trials).at(safe->level, safe->assurance);
     evidence.limit = limit_of(constraint, task_.names);
     chain_.evidence.push_back(std::move(evidence));
   }

@@ -37,8 +37,7 @@ class StageTrainer {
     if (course_.rule == Rule::kCertified) lesson.refitting = examples_in(course_.split.training);
     lesson.risk = [&](const Fit& fit) {
       on_candidate();
-      return best_threshold(goal_, tuning_.trials(gated(fit)), fit.loosest, course_.tightening())
-          .risk;
+      return risk_of(fit);
     };
     Learned learned = learner.learn(lesson);
     learned = {gated(std::move(learned.chosen)), gated(std::move(learned.final))};
@@ -47,6 +46,16 @@ class StageTrainer {
   }
 
  private:
+  // A stage whose recall collapses under a slightly tighter limit would be a poor one to certify.
+  double risk_of(const Fit& fit) const {
+    const std::vector<Trial> trials = tuning_.trials(gated(fit));
+    const auto risk_at = [&](double tightening) {
+      return best_threshold(goal_, trials, fit.loosest, tightening).risk;
+    };
+    if (course_.rule == Rule::kPublished) return risk_at(1);
+    return (risk_at(course_.tightening()) + risk_at(course_.tightening() / 3)) / 2;
+  }
+
   Rows positives_in(const Rows& rows) const {
     return rows_where(rows, [&](Row row) { return task_.labels[row] == goal_.label; });
   }

@@ -17,11 +17,14 @@ struct Costs {
   double negative;
 };
 
-const std::array kCostCandidates{Costs{0.06, 0.03}};
+// The first costs suit tens of thousands of flows. With few, the second are tried too.
+constexpr std::array kCostCandidates{Costs{0.02, 0.03}, Costs{0.2, 0.2}};
+constexpr std::size_t kManyExamples = 10'000;
+constexpr double kLeastGain = 0.01;
 
 // Rarer tokens and smaller weights would make up most of a model, and change next to nothing.
-const int kLeastTokenCount = 2;
-const long kLeastWeight = 4;
+constexpr int kLeastTokenCount = 2;
+constexpr long kLeastWeight = 4;
 
 class MatchLearner final : public Learner {
  public:
@@ -44,11 +47,15 @@ class MatchLearner final : public Learner {
     Fit best;
     double least_risk = HUGE_VAL;
     Costs best_costs{};
-    for (const Costs& costs : kCostCandidates) {
+    const bool many =
+        lesson.fitting.positives.size() + lesson.fitting.negatives.size() >= kManyExamples;
+    for (const Costs& costs : std::span(kCostCandidates).first(many ? 1 : kCostCandidates.size())) {
       Fit candidate = fit(lesson.fitting, costs);
       const double risk = lesson.risk(candidate);
-      if (risk < least_risk)
-        std::tie(best, least_risk, best_costs) = std::tuple{std::move(candidate), risk, costs};
+      if (risk > least_risk - kLeastGain) continue;
+      best = std::move(candidate);
+      least_risk = risk;
+      best_costs = costs;
     }
     return {best, lesson.refitting ? fit(*lesson.refitting, best_costs) : best};
   }

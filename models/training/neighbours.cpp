@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <random>
 
 namespace flowsieve {
 namespace {
@@ -32,6 +33,13 @@ Neighbours::Neighbours(const std::vector<std::size_t>& references_by_group,
                    std::back_inserter(group_starts_));
   distances_ = Matrix<float>(group_starts_.back(),
                              std::reduce(queries_by_group_.begin(), queries_by_group_.end()));
+  // With Gumbel noise on the distances, a reference is the nearest with a probability in proportion
+  // to exp(−distance²). So weights count as they do in a Gaussian kernel.
+  std::minstd_rand random;
+  std::extreme_value_distribution<float> gumbel;
+  for (std::size_t query = 0; query < distances_.size(); ++query) {
+    std::ranges::generate(distances_[query], [&] { return -gumbel(random); });
+  }
 }
 
 float Neighbours::nearest(std::size_t query, std::size_t begin, std::size_t end,
@@ -62,14 +70,14 @@ double Neighbours::accuracy_with(const Placement& plane, float weight) const {
     if (queries == 0) continue;
     const std::size_t begin = group_starts_[group];
     const std::size_t end = group_starts_[group + 1];
-    std::size_t halves = 0;
+    std::size_t right = 0;
     for (const std::size_t last = query + queries; query < last; ++query) {
       const float own = nearest(query, begin, end, plane, weight);
       const float other = std::min(nearest(query, 0, begin, plane, weight),
                                    nearest(query, end, group_starts_.back(), plane, weight));
-      halves += (own < other) + (own <= other);
+      right += own < other;
     }
-    sum += static_cast<double>(halves) / static_cast<double>(2 * queries);
+    sum += static_cast<double>(right) / static_cast<double>(queries);
     ++groups;
   }
   return sum / groups;

@@ -7,8 +7,8 @@
 
 namespace flowsieve {
 
-// A nearest-neighbour classifier whose space grows by a plane at a time. References and queries
-// are each in order of their group.
+// A stochastic nearest-neighbour classifier whose space grows by a plane at a time. References and
+// queries are each in order of their group.
 class Neighbours {
  public:
   using Point = std::array<float, 2>;
@@ -24,7 +24,7 @@ class Neighbours {
   Neighbours(const std::vector<std::size_t>& references_by_group,
              std::vector<std::size_t> queries_by_group);
 
-  // The mean over groups, were the plane added. A tie is half right.
+  // The mean over groups, were the plane added.
   double accuracy_with(const Placement& plane, float weight) const;
 
   void add(const Placement& plane, float weight);

@@ -11,7 +11,9 @@
 namespace flowsieve {
 namespace {
 
-bool is_meant_by(const std::string& word, std::size_t feature) {
+bool is_meant_by(const std::string& word, std::size_t feature, Kernel kernel) {
+  // Totals would only repeat what the match kernel's patterns of sizes and runs already say.
+  if (word == "default" && kernel == Kernel::kMatch) return feature < kPacket;
   if (word == "default") return !describes_host_or_path(feature);
   if (word == "published") return std::ranges::count(kPublishedFeatures, feature) > 0;
   return word == "all" || word == feature_names()[feature];
@@ -30,10 +32,19 @@ Series take_series(std::vector<std::string>& pool, std::string_view stem) {
 
 class PatternList {
  public:
+  void add(Pattern pattern) {
+    if (patterns_.size() < kMaxPatterns) patterns_.push_back(std::move(pattern));
+  }
+
   void add(std::span<const std::string> features, std::uint8_t shift) {
-    if (patterns_.size() == kMaxPatterns) return;
-    Pattern& pattern = patterns_.emplace_back();
+    Pattern pattern;
     for (const std::string& feature : features) pattern.push_back({feature, shift});
+    add(std::move(pattern));
+  }
+
+  void add_prefixes(std::span<const std::string> series, std::size_t shortest, std::uint8_t shift) {
+    for (std::size_t length = shortest; length <= series.size(); ++length)
+      add(series.first(length), shift);
   }
 
   void add_neighbours(std::span<const std::string> series, std::size_t length, std::uint8_t shift) {
@@ -50,11 +61,14 @@ class PatternList {
 
 }  // namespace
 
-std::vector<std::string> flow_feature_pool(std::span<const std::string> words, WindowSpec window) {
+std::vector<std::string> flow_feature_pool(std::span<const std::string> words, WindowSpec window,
+                                           Kernel kernel) {
   const auto features_meant_by = [&](std::span<const std::string> some) {
     std::vector<std::string> names;
     for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
-      const auto means = [&](const std::string& word) { return is_meant_by(word, feature); };
+      const auto means = [&](const std::string& word) {
+        return is_meant_by(word, feature, kernel);
+      };
       if (applies_to(feature, window) && std::ranges::any_of(some, means)) {
         names.push_back(feature_names()[feature]);
       }
@@ -76,14 +90,17 @@ std::vector<Pattern> match_patterns(std::span<const std::string> pool) {
   const Series sizes = take_series(rest, "data");
   const Series runs = take_series(rest, "run");
   PatternList list;
-  for (const std::uint8_t shift : {0, 2, 4, 7}) list.add_neighbours(sizes, 1, shift);
-  list.add_neighbours(sizes, 2, 0);
-  for (std::size_t last = 2; last < sizes.size(); ++last) {
-    list.add(std::array{sizes.front(), sizes[last]}, 0);
-    list.add(std::span(sizes).first(last + 1), 0);
+  for (const Series& series : {sizes, runs}) {
+    for (const std::uint8_t shift : {0, 3, 6}) list.add_neighbours(series, 1, shift);
+    list.add_neighbours(series, 2, 0);
+    list.add_prefixes(series, 3, 0);
   }
-  for (const std::uint8_t shift : {0, 3, 6}) list.add_neighbours(runs, 1, shift);
-  list.add_neighbours(runs, 2, 0);
+  list.add_prefixes(sizes, 2, 3);
+  list.add_neighbours(runs, 2, 3);
+  if (runs.size() >= 2) {
+    // A request's exact size, and roughly that of its answer, which often holds a certificate.
+    for (const std::uint8_t shift : {2, 5}) list.add({{runs[0], 0}, {runs[1], shift}});
+  }
   for (const std::uint8_t shift : {0, 4}) list.add_neighbours(rest, 1, shift);
   return list.take();
 }

@@ -11,7 +11,8 @@ namespace flowsieve {
 
 // Expands the words `default`, `published` and `all` among features' names. The default leaves out
 // what describes the host or the path. Throws BadRequest.
-std::vector<std::string> flow_feature_pool(std::span<const std::string> words, WindowSpec window);
+std::vector<std::string> flow_feature_pool(std::span<const std::string> words, WindowSpec window,
+                                           Kernel kernel);
 
 // Series of sizes give patterns of neighbours and prefixes. Any other feature is a pattern alone.
 std::vector<Pattern> match_patterns(std::span<const std::string> pool);

@@ -31,7 +31,7 @@ std::optional<std::string> shortage(const Task& task, const Constraint& constrai
   const std::uint64_t needed = trials_needed(constraint.at_most, risk);
   if (held_out >= needed) return std::nullopt;
   const Limit limit = limit_of(constraint, task.names);
-  const auto more = std::ceil(static_cast<double>(needed - held_out) / kHeldOutShare);
+  const auto more = std::ceil(static_cast<double>(needed - held_out) / split.held_out_share);
   return fmt::format("{} ≤ {} needs at least {} more flows of {} (the input has {})",
                      name_of(limit), percent(limit.at_most),
                      with_commas(static_cast<std::uint64_t>(more)), evidence_in_words(limit),

@@ -7,7 +7,15 @@
 namespace flowsieve {
 namespace {
 
+constexpr double kTuningShare = 0.25;  // of the flows that are not held out
 constexpr std::uint32_t kLeastBlocks = 20;
+
+// A class's FDR has only that class's own flows for evidence, so it gains from a larger share.
+double held_out_share(const TrainOptions& options) {
+  if (options.rule != Rule::kCertified || (options.limits.empty() && !options.large_flows))
+    return 0;
+  return std::ranges::count(options.limits, Rate::kFdr, &LimitRequest::rate) > 0 ? 0.5 : 0.4;
+}
 
 std::uint64_t share_of(std::uint64_t count, double share) {
   return static_cast<std::uint64_t>(static_cast<double>(count) * share);
@@ -15,8 +23,8 @@ std::uint64_t share_of(std::uint64_t count, double share) {
 
 }  // namespace
 
-Split split_rows(const Dataset& dataset, bool hold_out, std::uint64_t seed) {
-  Split split;
+Split split_rows(const Dataset& dataset, const TrainOptions& options) {
+  Split split{.held_out_share = held_out_share(options)};
   Rows rows(dataset.size());
   std::iota(rows.begin(), rows.end(), 0);
   const bool timed =
@@ -26,15 +34,14 @@ Split split_rows(const Dataset& dataset, bool hold_out, std::uint64_t seed) {
     std::ranges::stable_sort(rows, {}, [&](Row row) { return dataset.starts[row]; });
   } else {
     split.kind = SplitKind::kStratified;
-    std::ranges::shuffle(rows, std::mt19937_64(seed));
+    std::ranges::shuffle(rows, std::mt19937_64(options.seed));
   }
 
   const auto totals = count_labels(dataset);
   std::vector<std::uint64_t> placed(totals.size());
   for (const Row row : rows) {
     const std::size_t label = index_of(dataset.labels[row]);
-    const std::uint64_t training =
-        totals[label] - (hold_out ? share_of(totals[label], kHeldOutShare) : 0);
+    const std::uint64_t training = totals[label] - share_of(totals[label], split.held_out_share);
     const std::uint64_t rank = placed[label]++;
     if (rank >= training) {
       split.held_out.push_back(row);

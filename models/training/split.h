@@ -5,23 +5,22 @@
 
 #include "models/chain/certificate.h"
 #include "models/dataset/dataset.h"
+#include "models/training/options.h"
 
 namespace flowsieve {
-
-inline constexpr double kHeldOutShare = 0.4;  // of all flows, when there is something to certify
-inline constexpr double kTuningShare = 0.25;  // of the rest
 
 // Each label is cut by itself, so that every part has the whole mix of classes even if they were
 // recorded one after another.
 struct Split {
   SplitKind kind = SplitKind::kTime;
-  Rows fitting;   // the earliest: candidates are fitted on these
-  Rows tuning;    // the next: they choose among candidates
-  Rows training;  // both: the winners are fitted again on these
-  Rows held_out;  // the latest: they have no part in any of that
+  double held_out_share = 0;  // none unless there is a limit to certify
+  Rows fitting;               // the earliest: candidates are fitted on these
+  Rows tuning;                // the next: they choose among candidates
+  Rows training;              // both: the winners are fitted again on these
+  Rows held_out;              // the latest: they have no part in any of that
 };
 
-Split split_rows(const Dataset& dataset, bool hold_out, std::uint64_t seed);
+Split split_rows(const Dataset& dataset, const TrainOptions& options);
 
 // About `most` of the rows, in random order: the same share of each label, and at least one.
 Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed);

@@ -30,9 +30,8 @@ std::vector<std::string> table_column_pool(std::span<const std::string> words,
 Model train_table_model(const Dataset& table, TrainOptions options) {
   constexpr std::size_t kMostRows = 30'000;
   // train_model splits the rows in the same way, so those that certify have no part in this.
-  const bool certifying = !options.limits.empty() && options.rule == Rule::kCertified;
-  const Rows rows = stratified_sample(table, split_rows(table, certifying, options.seed).training,
-                                      kMostRows, options.seed);
+  const Rows rows =
+      stratified_sample(table, split_rows(table, options).training, kMostRows, options.seed);
   options.progress(0, "choosing features");
   const Questions questions =
       search_questions(table, options.features, rows, make_goals(table, options));

@@ -111,11 +111,11 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
   if (options.large_flows) tasks.push_back(large_flow_task(dataset, *options.large_flows));
 
   const std::size_t limits = count_limits(tasks);
-  const bool certifying = limits > 0 && options.rule == Rule::kCertified;
+  const Split split = split_rows(dataset, options);
+  const bool certifying = split.held_out_share > 0;
   const Assurance assurance{
       .risk = (1 - options.confidence) / static_cast<double>(std::max<std::size_t>(limits, 1)),
       .drift_margin = certifying && options.drift_margin};
-  const Split split = split_rows(dataset, certifying, options.seed);
   if (certifying) require_enough_flows(tasks, split, assurance.risk);
   if (options.large_flows) require_both_sizes(tasks.back(), split, options.large_flows->over_bytes);
 

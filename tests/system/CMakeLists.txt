@@ -14,3 +14,6 @@ flowsieve_test(tables_test SOURCES json_logs_test.cpp other_tables_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
 set_target_properties(tables_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(tables_test flowsieve flowsieved)
+
+flowsieve_test(model_commands_test SOURCES model_commands_test.cpp)
+add_dependencies(model_commands_test flowsieve)

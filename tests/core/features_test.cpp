@@ -1,0 +1,69 @@
+#include "core/features/features.h"
+
+#include <map>
+
+#include <gmock/gmock.h>
+
+namespace flowsieve::test {
+namespace {
+
+using testing::Pair;
+using testing::UnorderedElementsAre;
+
+Observation window_of(std::string_view history, const std::vector<int>& sizes) {
+  Observation observation{.count = static_cast<std::uint8_t>(sizes.size())};
+  for (std::size_t packet = 0; packet < sizes.size(); ++packet) {
+    observation.sizes[packet] = sizes[packet];
+    observation.kinds[packet] = static_cast<PacketKind>(std::toupper(history[packet]));
+    observation.directions[packet] =
+        std::isupper(history[packet]) ? Direction::kToServer : Direction::kToClient;
+  }
+  return observation;
+}
+
+std::map<std::string, float> nonzero_features(const Observation& observation) {
+  const FeatureVector features = features_of(observation);
+  std::map<std::string, float> named;
+  for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
+    if (features[feature] != 0) named[feature_names().at(feature)] = features[feature];
+  }
+  return named;
+}
+
+TEST(Features, OfAShortExchange) {
+  Observation observation = window_of("SsADaddFf", {0, 0, 0, 517, 0, -1400, -10, 0, 0});
+  observation.window_scale = 7;
+  EXPECT_THAT(
+      nonzero_features(observation),
+      UnorderedElementsAre(
+          Pair("data1", 517), Pair("data2", -1400), Pair("data3", -10), Pair("run1", 517),
+          Pair("run2", -1410), Pair("packet4", 517), Pair("packet6", -1400), Pair("packet7", -10),
+          Pair("client_bytes", 517), Pair("server_bytes", 1410), Pair("client_data_packets", 1),
+          Pair("server_data_packets", 2), Pair("client_fins", 1), Pair("window_scale", 7),
+          Pair("client_truncated_bytes", 503), Pair("server_truncated_packets", 1)));
+}
+
+TEST(Features, RunsSurviveAnotherSegmentSize) {
+  const FeatureVector small = features_of(window_of("DdddD", {300, -1200, -1200, -600, 80}));
+  const FeatureVector merged = features_of(window_of("DdD", {300, -3000, 80}));
+  for (std::size_t run = kRun; run < kRun + kMaxRuns; ++run) EXPECT_EQ(small[run], merged[run]);
+  EXPECT_EQ(merged[kRun + 1], -3000);
+}
+
+TEST(Features, RunsPastTheLastAreDropped) {
+  const FeatureVector features =
+      features_of(window_of("DdDdDdDdDd", {1, -2, 3, -4, 5, -6, 7, -8, 9, -10}));
+  EXPECT_EQ(features[kRun + kMaxRuns - 1], -6);
+  EXPECT_EQ(features[kPacket], 1);
+}
+
+TEST(Features, ADataWindowHasNoneOfBarePackets) {
+  const WindowSpec window{WindowKind::kData, 3};
+  EXPECT_TRUE(applies_to(kData + 2, window));
+  EXPECT_FALSE(applies_to(kData + 3, window));
+  EXPECT_FALSE(applies_to(kPacket, window));
+  EXPECT_FALSE(applies_to(kClientFins, window));
+}
+
+}  // namespace
+}  // namespace flowsieve::test

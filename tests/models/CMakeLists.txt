@@ -1,0 +1,5 @@
+flowsieve_test(models_test
+  SOURCES certification_test.cpp chain_test.cpp evaluation_test.cpp flow_table_test.cpp
+          model_file_test.cpp training_test.cpp two_nu_test.cpp
+  LIBRARIES flowsieve_training PkgConfig::hwy)
+set_target_properties(models_test PROPERTIES UNITY_BUILD ON)

@@ -1,0 +1,133 @@
+// A simulated network, whose true error rates can be worked out for any model.
+#include "models/training/certification.h"
+
+#include <gmock/gmock.h>
+
+#include "models/chain/chain.h"
+#include "models/training/dispersion.h"
+#include "models/training/trainer.h"
+#include "tests/models/made_up.h"
+
+namespace flowsieve::test {
+namespace {
+
+constexpr std::array kWorldLabels{"voice", "p2p", "other"};
+constexpr double kFarLimit = 0.03;  // on voice
+constexpr double kFdrLimit = 0.15;  // on p2p
+
+// The labels are equally common, and the size of their first packets overlaps.
+class World {
+ public:
+  World() {
+    for (const double centre : {50, 150, 100}) {
+      std::vector<double> weights(200);
+      for (std::size_t size = 1; size < weights.size(); ++size) {
+        weights[size] = std::exp(-std::pow((static_cast<double>(size) - centre) / 22, 2) / 2);
+      }
+      sizes_.emplace_back(weights.begin(), weights.end());
+    }
+  }
+
+  // Flows come in bursts of equal ones, whose length is geometric. So their count in an hour varies
+  // `variance` times as much as that of independent flows.
+  Dataset sample(unsigned seed, double variance) {
+    std::mt19937 random(seed);
+    std::bernoulli_distribution goes_on((variance - 1) / (variance + 1));
+    Flows flows;
+    while (flows.dataset.size() < 6000) {
+      const std::size_t label = random() % kWorldLabels.size();
+      const Observation flow = flow_of({sizes_[label](random)});
+      do {
+        flows.add(kWorldLabels[label], flow);
+      } while (goes_on(random));
+    }
+    return std::move(flows.dataset);
+  }
+
+  // The probability of each label together with being called `name`.
+  std::array<double, 3> called(const Model& model, const std::string& name) const {
+    ClassNames names;
+    const Chain chain(model, names);
+    std::array<double, 3> joint{};
+    for (std::size_t label = 0; label < joint.size(); ++label) {
+      const std::vector<double> chances = sizes_[label].probabilities();
+      for (int size = 1; size < std::ssize(chances); ++size) {
+        if (chain.classify(flow_of({size})).class_id == names.find(name))
+          joint[label] += chances[size] / 3;
+      }
+    }
+    return joint;
+  }
+
+ private:
+  std::vector<std::discrete_distribution<int>> sizes_;
+};
+
+struct Record {
+  double broken = 0;  // the share of trainings in which either limit is truly broken
+  double recall = 0;  // the mean over trainings and the two classes
+};
+
+Record simulate(unsigned trainings, double variance, Rule rule, bool drift_margin) {
+  TrainOptions options = options_for(
+      Kernel::kMatch, {{Rate::kFar, "voice", kFarLimit}, {Rate::kFdr, "p2p", kFdrLimit}});
+  options.classes = {"voice", "p2p"};
+  options.features = {"data1"};
+  options.rule = rule;
+  options.drift_margin = drift_margin;
+  World world;
+  Record record;
+  for (unsigned seed = 0; seed < trainings; ++seed) {
+    const Model model = train_model(world.sample(seed, variance), options);
+    const auto voice = world.called(model, "voice");
+    const auto p2p = world.called(model, "p2p");
+    const bool broken = voice[1] + voice[2] > kFarLimit * 2 / 3 ||
+                        p2p[0] + p2p[2] > kFdrLimit * (p2p[0] + p2p[1] + p2p[2]);
+    record.broken += broken ? 1.0 / trainings : 0;
+    record.recall += 3 * (voice[0] + p2p[1]) / 2 / trainings;
+  }
+  std::cout << "broken in " << record.broken << " of " << trainings << " trainings, at a recall of "
+            << record.recall << '\n';
+  return record;
+}
+
+// $SIMULATED_TRAININGS sharpens the figures.
+unsigned trainings() {
+  const char* count = std::getenv("SIMULATED_TRAININGS");  // NOLINT(concurrency-mt-unsafe)
+  return count != nullptr ? std::stoi(count) : 100;
+}
+
+class SimulatedBursts : public testing::TestWithParam<int> {};
+
+// The world does not drift, so the margin for that is off: it would hide a wrong bound.
+TEST_P(SimulatedBursts, BreakCertifiedLimitsNoMoreOftenThanTheConfidenceAllows) {
+  const Record record = simulate(trainings(), GetParam(), Rule::kCertified, /*drift_margin=*/false);
+  EXPECT_LE(record.broken, 0.05 + 1e-9);
+  EXPECT_GT(record.recall, 0.3);
+}
+
+INSTANTIATE_TEST_SUITE_P(TimesTheVariance, SimulatedBursts, testing::Values(1, 4, 10));
+
+TEST(Simulation, ThePublishedRuleBreaksItsLimits) {
+  EXPECT_GT(simulate(trainings() / 4, 4, Rule::kPublished, false).broken, 0.3);
+}
+
+TEST(Simulation, TheDriftMarginComesOnTop) {
+  EXPECT_LT(simulate(trainings() / 4, 4, Rule::kCertified, true).recall,
+            simulate(trainings() / 4, 4, Rule::kCertified, false).recall);
+}
+
+TEST(Dispersion, IsOneForEvenErrorsAndTheirNumberForOneBurst) {
+  const auto dispersion_with_errors_in = [](auto is_error) {
+    std::vector<Trial> trials;
+    for (std::uint32_t flow = 0; flow < 20'000; ++flow) {
+      trials.push_back({ClassId::kUnknown, is_error(flow) ? Level{0} : kNever, flow / 1000});
+    }
+    return dispersion_curve({.called = ClassId{1}}, trials).front();
+  };
+  EXPECT_EQ(dispersion_with_errors_in([](std::uint32_t flow) { return flow % 1000 == 0; }), 1);
+  EXPECT_NEAR(dispersion_with_errors_in([](std::uint32_t flow) { return flow < 20; }), 20, 0.1);
+}
+
+}  // namespace
+}  // namespace flowsieve::test

@@ -1,0 +1,94 @@
+#include "models/chain/model_file.h"
+
+#include <gmock/gmock.h>
+
+#include "tests/models/made_up.h"
+#include "tests/support/files.h"
+
+namespace flowsieve::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+using testing::StartsWith;
+using testing::ThrowsMessage;
+
+Model full_model() {
+  Model model = model_of({stage_around("a \"b\" <é>", 0.1F), stage_around("c", 1e-7F)});
+  model.axes[0] = {"run2", Scaling::kSine, 0.3F, 2.618034F};
+  model.stages[1].protocol = Protocol::kUdp;
+  model.large_flows = {100'000, stage_around("large", 3)};
+  model.certificate = {
+      .mix = {{"c", 12}},
+      .limits = {{.limit = {Rate::kFdr, "c", "other", 0.05}, .flows = 9, .bound = 0.031}}};
+  return model;
+}
+
+std::string edited(const std::string& from, const std::string& to) {
+  std::string text = write_model(full_model());
+  return text.replace(text.find(from), from.size(), to);
+}
+
+void expect_refusal(const std::string& text, const std::string& about) {
+  EXPECT_THAT([&] { parse_model(text, "m.json"); },
+              ThrowsMessage<std::runtime_error>(
+                  AllOf(StartsWith("m.json: "), HasSubstr(about), Not(HasSubstr("\n")))));
+}
+
+TEST(ModelFile, ReadsBackWhatItWrote) {
+  EXPECT_EQ(parse_model(write_model(full_model()), "m"), full_model());
+}
+
+TEST(ModelFile, TheIdFollowsTheContentAndNotTheLayout) {
+  const std::string id = model_id(full_model());
+  EXPECT_EQ(model_id(parse_model("\xEF\xBB\xBF" + edited("\n", "\r\n // mine\r\n"), "m")), id);
+  EXPECT_NE(model_id(parse_model(edited("-0.5", "-0.6"), "m")), id);
+}
+
+TEST(ModelFile, RefusesEveryCutOfAGoodOne) {
+  const std::string text = write_model(full_model());
+  for (std::size_t length = 0; length + 1 < text.size(); length += 7)
+    expect_refusal(text.substr(0, length), "cut short");
+}
+
+TEST(ModelFile, NamesThePlaceAndTheFault) {
+  expect_refusal(edited("\"format\": 1", "\"format\": 2"), "needs a newer flowsieve");
+  expect_refusal("[1, 2]", "format: expected this key");
+  expect_refusal(edited("-0.5", "NaN"), "line");
+  expect_refusal(edited("-0.5", "null"), "large_flows.stage.bias: expected a number");
+  expect_refusal(edited("-0.5", "1e39"), "large_flows.stage.bias: expected a number between");
+  expect_refusal(edited("\"length\": 2", "\"length\": 11"), "window.length: expected 1 to 10");
+  expect_refusal(edited("\"length\": 2", "\"length\": 258"),
+                 "window.length: expected a whole number");
+  expect_refusal(edited("\"sin\"", "\"tan\""), "axes[0].scaling: expected one of linear, log");
+  expect_refusal(edited("\"run2\"", "\"dest_port\""), "dest_port");
+  expect_refusal(edited("[0.1]", "[0.1,2]"), "stages[0].gaussian: expected coefficients");
+  expect_refusal(edited("\"sigma\": 10", "\"sigma\": 0"), "sigma: expected a positive number");
+  expect_refusal(edited("\"kernel\": \"gaussian\"", "\"kernel\": \"match\""), "stages[0].match");
+  expect_refusal(write_model(model_of({stage_around("a", 1), stage_around("a", 2)})),
+                 "one stage for a class");
+  expect_refusal(write_model(model_of({stage_around("unknown", 1)})), "stages[0].class");
+  expect_refusal(std::string(300'000, '['), "lists and objects");
+}
+
+TEST(ModelFile, SaysWhyAFileCannotBeRead) {
+  const TempDir folder;
+  EXPECT_THAT([&] { read_model(folder.path("none")); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("No such file")));
+  EXPECT_THAT([&] { read_model(folder.path()); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("Is a directory")));
+}
+
+TEST(Model, OnlyACertifiedLimitOnTheWholeClassCounts) {
+  Model model = full_model();
+  EXPECT_FALSE(has_certified_limit(model, "c"));
+  model.certificate->limits[0].limit.truly.reset();
+  EXPECT_TRUE(has_certified_limit(model, "c"));
+  EXPECT_FALSE(has_certified_limit(model, model.stages[0].name));
+  model.certificate->rule = Rule::kPublished;
+  EXPECT_FALSE(has_certified_limit(model, "c"));
+}
+
+}  // namespace
+}  // namespace flowsieve::test

@@ -1,0 +1,146 @@
+#include <gmock/gmock.h>
+
+#include "tests/support/captures.h"
+#include "tests/support/process.h"
+
+namespace flowsieve::test {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+// Twenty hours of two apps, a flow a minute. One in `strays` of the second looks like the first.
+std::string app_table(int strays = 0) {
+  std::string table = "start,label,bytes,data1,data2,data3,data4,data5,data6\n";
+  for (int flow = 0; flow < 1200; ++flow) {
+    const bool voice = flow % 2 == 0;
+    const bool small = voice || (strays > 0 && flow / 2 % strays == 0);
+    table += std::to_string(1'700'000'000 + 60 * flow) + (voice ? ",voice,900," : ",=1+1,900000,") +
+             std::to_string((small ? 160 : 517) + flow % 5) + ",-160,,,,\n";
+  }
+  return table;
+}
+
+class ModelCommands : public testing::Test {
+ protected:
+  Finished train(Command options) const {
+    options.insert(options.begin(), {"train", table, "-o", model});
+    return run_flowsieve(options);
+  }
+
+  TempDir folder;
+  std::string table = folder.write("apps.csv", app_table());
+  std::string model = folder.path("model.json");
+};
+
+TEST_F(ModelCommands, ShowPutsTheCertificateInWords) {
+  ASSERT_EQ(train({"--far", "voice=2%", "--large-flows", "100kB"}).status, 0);
+  EXPECT_THAT(
+      run_flowsieve({"show", model}).out,
+      AllOf(HasSubstr("2ν-SVM with a Gaussian kernel (hinge loss)"),
+            HasSubstr("With 95% confidence"),
+            HasSubstr("at most 2% of the flows that are not voice get called voice"),
+            HasSubstr("(over 100,000 bytes)"), HasSubstr("empirical"), HasSubstr("voice 50%")));
+  ASSERT_EQ(train({"--far", "2%", "--kernel", "match", "--rule", "published"}).status, 0);
+  EXPECT_THAT(run_flowsieve({"show", model}).out,
+              AllOf(HasSubstr("squared hinge"), HasSubstr("Not certified")));
+}
+
+TEST_F(ModelCommands, ClassifyAnswersEachRowInOrderFromTheModelsColumnsAlone) {
+  ASSERT_EQ(train({}).status, 0);
+  const Finished classify =
+      run_flowsieve({"classify", "-", "--model", model, "--format", "csv"},
+                    "data1,data2,data3,data4,data5,data6,coverage\n518,-160,,,,,\n162,-160,,,,,\n,,"
+                    ",,,,whole\n162,-160,,,,,mid-stream\n");
+  EXPECT_THAT(
+      lines_of(classify.out),
+      ElementsAre(StartsWith("class,reason"), StartsWith("'=1+1,match"), StartsWith("voice,match"),
+                  StartsWith("unknown,no-payload"), StartsWith("unknown,mid-stream")));
+}
+
+TEST_F(ModelCommands, EvaluateFailsWhenALimitIsBroken) {
+  ASSERT_EQ(train({"--far", "voice=2%"}).status, 0);
+  const Finished kept = run_flowsieve({"evaluate", table, "--model", model, "--by", "day"});
+  EXPECT_EQ(kept.status, 0);
+  EXPECT_THAT(kept.out, AllOf(HasSubstr("Limits kept: 1 of 1."), HasSubstr("2023-11-15")));
+
+  const Finished broken = run_flowsieve(
+      {"evaluate", "-", "--model", model, "--format", "json", "--report", folder.path("r.html")},
+      app_table(10));
+  EXPECT_EQ(broken.status, 3);
+  EXPECT_THAT(broken.err, HasSubstr("FAR(voice) is 10%, over its limit of 2%"));
+  EXPECT_EQ(run({"jq", "-c", "[.limits[0].standing, .confusion[\"=1+1\"].voice]"}, broken.out).out,
+            "[\"broken\",60]\n");
+  EXPECT_THAT(read_file(folder.path("r.html")), HasSubstr("Limited rates by hour"));
+}
+
+TEST_F(ModelCommands, TooFewFlowsLeaveTheOldModel) {
+  folder.write("model.json", "old");
+  const Finished refused = train({"--far", "voice=0.4%"});
+  EXPECT_EQ(refused.status, 3);
+  EXPECT_THAT(refused.err, HasSubstr("1,270 more flows of classes other than voice"));
+  EXPECT_EQ(read_file(model), "old");
+}
+
+TEST_F(ModelCommands, AClassWithNoSafeThresholdIsAWarning) {
+  folder.write("apps.csv", app_table(2));
+  const Finished trained = train({"--fdr", "voice=5%"});
+  EXPECT_EQ(trained.status, 0);
+  EXPECT_THAT(trained.err, HasSubstr("warning: voice is disabled"));
+}
+
+TEST_F(ModelCommands, WrongUsageAndWrongFilesGetOneMessage) {
+  const auto expect = [](const Finished& finished, int status, const std::string& about) {
+    EXPECT_EQ(finished.status, status) << about;
+    EXPECT_THAT(lines_of(finished.err), ElementsAre(HasSubstr(about)));
+  };
+  expect(train({"--far", "0.4"}), 2, "such as 0.4%");
+  expect(train({"--classes", "vioce"}), 2, "the labels are =1+1, voice");
+  expect(train({"--classes", "voice", "--fdr", "=1+1=5%"}), 2, "not among --classes");
+  expect(train({"--far", "voice:voice=5%"}), 2, "is not an error");
+  expect(train({"--kernel", "linear"}), 2, "gaussian,match");
+  expect(train({"--large-flows", "1GB", "--rule", "published"}), 2, "none of the flows");
+  expect(train({"--window", "packets"}), 1, "no column packet1");
+  expect(run_flowsieve({"show", table}), 1, "apps.csv: not a usable model");
+  expect(run_flowsieve({"classify", table}), 1, "apps.csv, line 1");
+  EXPECT_FALSE(std::filesystem::exists(model));
+}
+
+TEST_F(ModelCommands, TrainOnCapturesAndJudgeTheirTableAlike) {
+  for (const auto& [name, size] : {std::pair{"short", 40}, {"long", 900}}) {
+    std::vector<Frames> flows;
+    for (std::uint16_t flow = 0; flow < 20; ++flow) {
+      flows.push_back(Conversation::tcp()
+                          .from("192.0.2.1", 1000 + size + flow)
+                          .handshake()
+                          .client(size + flow)
+                          .close()
+                          .frames());
+    }
+    flows.push_back(Conversation::tcp().from("192.0.2.2", size).server(5).client(5).frames());
+    folder.write(std::string("captures/") + name + "/a.pcap", pcap(merge(flows)));
+  }
+  const std::string captures = folder.path("captures");
+  const Finished trained =
+      run_flowsieve({"train", captures, "--label", "folder", "--features", "all", "-o", model});
+  EXPECT_THAT(trained.err, HasSubstr("using 40 flows; left out 2 that no model can name"));
+
+  const auto verdicts = [&](const Finished& finished) {
+    std::map<std::string, std::string> by_port;
+    for (const CsvRow& row : csv_rows(finished.out)) {
+      by_port[row.at("src_port") + row.at("dest_port")] =
+          row.at("class") + " " + row.at("reason") + " " + row.at("score");
+    }
+    return by_port;
+  };
+  const auto direct =
+      verdicts(run_flowsieve({"classify", captures, "--model", model, "--format", "csv"}));
+  EXPECT_THAT(direct.at("1910443"), StartsWith("long match"));
+  EXPECT_EQ(direct, verdicts(run_flowsieve({"classify", "-", "--model", model, "--format", "csv"},
+                                           run_flowsieve({"extract", captures}).out)));
+}
+
+}  // namespace
+}  // namespace flowsieve::test
