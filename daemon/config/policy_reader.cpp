@@ -9,8 +9,7 @@
 namespace flowsieve {
 namespace {
 
-// A bucket must hold the largest datagram, or that would never pass.
-constexpr std::uint64_t kLeastBurst = 65'536;
+constexpr std::uint64_t kLeastBurst = 16'384;  // about TCP's first window
 constexpr std::uint64_t kGreatestBurst = 1U << 31;
 
 // TCP answers a policer with pauses of its least retransmission timeout, 200 ms. A bucket that

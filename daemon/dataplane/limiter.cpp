@@ -7,11 +7,11 @@
 
 namespace flowsieve {
 
-// A portion is a ten-thousandth of a second's worth. Debt and portion together fit the bucket.
+// A portion is a ten-thousandth of a second's worth.
 Limiter::Limiter(const Treatment& treatment, unsigned workers)
     : credits_(workers),
       portion_(static_cast<std::int64_t>(std::min(treatment.rate / 10'000, treatment.burst / 4))),
-      greatest_debt_(static_cast<std::int64_t>(treatment.burst / 4)),
+      quarter_burst_(static_cast<std::int64_t>(treatment.burst / 4)),
       cycles_per_tick_(static_cast<double>(rte_get_tsc_hz()) / Duration::period::den) {
   rte_meter_srtcm_params parameters{.cir = treatment.rate, .cbs = treatment.burst, .ebs = 0};
   if (rte_meter_srtcm_profile_config(&profile_, &parameters) != 0 ||
@@ -22,16 +22,20 @@ Limiter::Limiter(const Treatment& treatment, unsigned workers)
 }
 
 bool Limiter::draw(std::int64_t& credit, std::uint32_t bytes, Instant now) {
-  if (taken_.test_and_set(std::memory_order_acquire)) return bytes - credit <= greatest_debt_;
+  if (taken_.test_and_set(std::memory_order_acquire)) return bytes - credit <= quarter_burst_;
   if (start_ == Instant::min()) start_ = now;
   const auto ticks = static_cast<double>(std::max(now - start_, Duration::zero()).count());
   const auto cycles = std::max(meter_.time, static_cast<std::uint64_t>(ticks * cycles_per_tick_));
-  const auto amount = static_cast<std::uint32_t>(std::max(bytes - credit, portion_));
-  const bool granted =
-      rte_meter_srtcm_color_blind_check(&meter_, &profile_, cycles, amount) == RTE_COLOR_GREEN;
+  // A datagram that is larger than the bucket saves up, over as many tries as it takes.
+  while (credit < bytes) {
+    const auto amount =
+        static_cast<std::uint32_t>(std::clamp(bytes - credit, portion_, quarter_burst_));
+    if (rte_meter_srtcm_color_blind_check(&meter_, &profile_, cycles, amount) != RTE_COLOR_GREEN)
+      break;
+    credit += amount;
+  }
   taken_.clear(std::memory_order_release);
-  if (granted) credit += amount;
-  return granted;
+  return credit >= bytes;
 }
 
 Limiters::Limiters(const Policy& policy, unsigned workers, const Limiters& before)

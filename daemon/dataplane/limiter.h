@@ -37,7 +37,7 @@ class Limiter {
 
   std::vector<Credit> credits_;
   std::int64_t portion_;
-  std::int64_t greatest_debt_;
+  std::int64_t quarter_burst_;  // the largest portion, and the greatest debt
   double cycles_per_tick_;
   rte_meter_srtcm_profile profile_{};
   alignas(64) std::atomic_flag taken_;

@@ -60,6 +60,14 @@ TEST_F(Limits, HoldOneRateHoweverTrafficFallsOnWorkers) {
   }
 }
 
+TEST_F(Limits, HoldTheRateForDatagramsLargerThanTheBucket) {
+  Limiter limiter({.action = Action::kLimit, .rate = 1'000'000, .burst = 16'384}, 1);
+  int passed = 0;
+  for (int packet = 0; packet < 10'000; ++packet)
+    passed += limiter.admit(0, 50'000, Instant(packet * 1ms));
+  EXPECT_EQ(passed, 200);
+}
+
 TEST_F(Limits, GrantNoMoreToWorkersThatRace) {
   Limiter limiter(kMegabyte, 2);
   std::atomic<int> bytes = 0;
