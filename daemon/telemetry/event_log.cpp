@@ -33,15 +33,20 @@ Descriptor EventLog::open_file() const {
 }
 
 void EventLog::reopen() {
-  if (patient_) return;  // it may be waiting with the lock
   Descriptor file = open_file();
   const std::scoped_lock lock(mutex_);
-  if (!same_file(file, file_)) torn_line_.clear();
-  file_ = std::move(file);
+  reopened_ = std::move(file);
+}
+
+void EventLog::take_up_reopened() {
+  const std::scoped_lock lock(mutex_);
+  if (!reopened_) return;
+  if (!same_file(*reopened_, file_)) torn_line_.clear();
+  file_ = *std::exchange(reopened_, std::nullopt);
 }
 
 std::uint64_t EventLog::write(std::string_view lines) {
-  const std::scoped_lock lock(mutex_);
+  take_up_reopened();
   torn_line_.erase(0, write_some(torn_line_));
   const std::size_t written = torn_line_.empty() ? write_some(lines) : 0;
   std::string_view rest = lines.substr(written);
@@ -76,11 +81,6 @@ bool EventLog::await_room() const {
   if (failing_ && !patient_) return false;
   pollfd file{.fd = file_.get(), .events = POLLOUT};
   return poll(&file, 1, patient_ ? -1 : kPatienceInMilliseconds) != 0;
-}
-
-std::string EventLog::last_failure() const {
-  const std::scoped_lock lock(mutex_);
-  return last_failure_;
 }
 
 }  // namespace flowsieve

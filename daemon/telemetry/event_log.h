@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,20 +20,23 @@ class EventLog {
   // For one thread. Returns the number of lines lost.
   std::uint64_t write(std::string_view lines);
 
-  // For any thread. After the file was renamed, goes on under its old name.
+  // For any thread. After the file was renamed, goes on under its old name. It never waits for a
+  // write, which may be stuck.
   void reopen();
 
-  // Why lines were last lost; empty if none were.
-  std::string last_failure() const;
+  // Why lines were last lost; empty if none were. For when the writing is over.
+  const std::string& last_failure() const { return last_failure_; }
 
  private:
   Descriptor open_file() const;
+  void take_up_reopened();
   std::size_t write_some(std::string_view text);
   bool await_room() const;
 
   const std::string path_;
   const bool patient_;
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
+  std::optional<Descriptor> reopened_;  // under the mutex
   Descriptor file_;
   std::string torn_line_;  // the rest of a line whose start was written
   bool failing_ = false;
