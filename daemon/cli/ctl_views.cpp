@@ -40,7 +40,7 @@ std::string itemised(const RpcValue& counts) {
 }
 
 std::string action_of(const RpcValue& row) {
-  const std::string action = text_in(row, "action");
+  std::string action = text_in(row, "action");
   if (row.contains("dscp")) return fmt::format("{} {}", action, count_in(row, "dscp"));
   if (row.contains("bits_per_second"))
     return action + " " + with_prefix(row["bits_per_second"], "bit/s");
@@ -52,7 +52,8 @@ std::string headline(const RpcValue& status) {
   for (const RpcValue& port : status.at("ports")) {
     ports.push_back(text_in(port, "name") + (port.at("up") ? "" : " (down)"));
   }
-  const auto seconds = static_cast<std::uint64_t>(std::max(status.at("uptime_seconds").get<double>(), 0.0));
+  const auto seconds =
+      static_cast<std::uint64_t>(std::max(status.at("uptime_seconds").get<double>(), 0.0));
   return fmt::format("{} {}, {}, up {}:{:02}:{:02}\n", text_in(status, "attachment"),
                      fmt::join(ports, " and "), in_force_view(status), seconds / 3600,
                      seconds / 60 % 60, seconds % 60);

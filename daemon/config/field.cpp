@@ -163,6 +163,7 @@ std::uint64_t Field::whole(std::uint64_t least, std::uint64_t most) const {
 }
 
 std::string Field::spelling() const {
+  if (value_->is_number_float()) return fmt::format("{}", value_->get<double>());  // 46.0 is 46
   return is_text() ? boost::trim_copy(value_->get<std::string>()) : quote(*value_);
 }
 

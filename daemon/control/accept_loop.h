@@ -11,7 +11,7 @@ namespace flowsieve {
 
 // Hands each new connection to `serve`, until the acceptor is closed.
 template <typename Acceptor, typename Serve>
-void accept_loop(Acceptor& acceptor, Serve serve) {
+void accept_loop(Acceptor& acceptor, const Serve& serve) {
   acceptor.async_accept([&acceptor, serve](boost::system::error_code error, auto socket) {
     if (error == boost::asio::error::operation_aborted || !acceptor.is_open()) return;
     if (!error) {

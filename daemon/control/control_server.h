@@ -10,7 +10,7 @@
 #include "daemon/telemetry/publisher.h"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace flowsieve {

@@ -30,7 +30,7 @@ Deployment Governor::prepare(const std::optional<std::string>& model) {
   Deployment deployment = prepare_deployment(std::move(settings), names_);
   if (needs_restart) {
     deployment.warnings.push_back(
-        flags_.config + ": changes outside of \"model\" and \"policy\" wait for a restart");
+        flags_.config + R"(: changes outside of "model" and "policy" wait for a restart)");
   }
   return deployment;
 }

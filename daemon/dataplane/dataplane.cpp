@@ -155,7 +155,8 @@ void Dataplane::stop() {
   if (parts_->feeder) parts_->feeder->stop();
   for (const auto& port : parts_->ports) port->hand_back();
   parts_->ask_all([&, turns = 0](std::size_t i) mutable {
-    const bool done = turns++ > 0 && (workers[i]->ports_drained() || turns > kDrainingTurns);
+    ++turns;
+    const bool done = turns > 1 && (workers[i]->ports_drained() || turns > kDrainingTurns);
     if (done) workers[i]->stop_receiving();
     return done;
   });

@@ -112,9 +112,10 @@ class DpdkPort final : public Port {
   void set_frame_size(rte_eth_conf& configuration, std::uint16_t mtu) const {
     constexpr unsigned kFraming = RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + 2 * RTE_VLAN_HLEN;
     const bool scatters = info_.rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
-    const unsigned longest =
-        std::min<unsigned>(info_.max_rx_pktlen, scatters ? UINT16_MAX : RTE_MBUF_DEFAULT_DATAROOM);
-    configuration.rxmode.mtu = std::min<unsigned>({mtu, info_.max_mtu, longest - kFraming});
+    const std::uint16_t usable_mtu = std::min(mtu, info_.max_mtu);
+    const unsigned room = scatters ? UINT16_MAX : RTE_MBUF_DEFAULT_DATAROOM;
+    const unsigned longest = std::min(info_.max_rx_pktlen, room);
+    configuration.rxmode.mtu = std::min<unsigned>(longest - kFraming, usable_mtu);
     if (configuration.rxmode.mtu + kFraming > RTE_MBUF_DEFAULT_DATAROOM) {
       configuration.rxmode.offloads = RTE_ETH_RX_OFFLOAD_SCATTER;
     }

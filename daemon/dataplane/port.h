@@ -18,7 +18,8 @@ inline constexpr unsigned kHandOffRingSize = 4096;
 // Buffers that may be on their way through the workers, and so in no port's queue.
 inline unsigned buffers_in_transit(unsigned workers) {
   const unsigned in_rings = workers > 1 ? 2 * kHandOffRingSize : 0;
-  return (workers + 1) * (kCachedBuffers + 4 * kMaxBurst) + workers * in_rings;
+  constexpr unsigned kInHand = kCachedBuffers + 4 * unsigned{kMaxBurst};
+  return (workers + 1) * kInHand + workers * in_rings;
 }
 
 // A source and sink of packets. Queue q, in either direction, belongs to worker q modulo the number

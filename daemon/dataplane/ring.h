@@ -19,20 +19,22 @@ class Ring {
   static_assert(std::is_trivially_copyable_v<T> && kItemSize % 4 == 0);
 
  public:
-  // `size` is a power of two.
-  explicit Ring(unsigned size)
-      : pages_(static_cast<std::size_t>(rte_ring_get_memsize_elem(kItemSize, size)), true),
-        ring_(pages_.as<rte_ring>()) {
-    rte_ring_init(ring_, "", size, RING_F_SC_DEQ | (kWriters == Writers::kOne ? RING_F_SP_ENQ : 0));
+  // `count` is a power of two.
+  explicit Ring(unsigned count)
+      : pages_(static_cast<std::size_t>(rte_ring_get_memsize_elem(kItemSize, count)), true),
+        ring_(reinterpret_cast<rte_ring*>(pages_.as<char>())) {
+    rte_ring_init(ring_, "", count,
+                  RING_F_SC_DEQ | (kWriters == Writers::kOne ? RING_F_SP_ENQ : 0));
   }
 
   // Takes as many of the first items as fit, and says how many.
   unsigned push(std::span<const T> items) {
     const auto count = static_cast<unsigned>(items.size());
+    const auto* first = static_cast<const void*>(items.data());
     if constexpr (kWriters == Writers::kOne) {
-      return rte_ring_sp_enqueue_burst_elem(ring_, items.data(), kItemSize, count, nullptr);
+      return rte_ring_sp_enqueue_burst_elem(ring_, first, kItemSize, count, nullptr);
     } else {
-      return rte_ring_mp_enqueue_burst_elem(ring_, items.data(), kItemSize, count, nullptr);
+      return rte_ring_mp_enqueue_burst_elem(ring_, first, kItemSize, count, nullptr);
     }
   }
 

@@ -162,7 +162,7 @@ void expose_process(Exposition& out, const Status& status) {
   out.gauge("start_time_seconds", "When the daemon started, in Unix time")
       .add(in_seconds(status.started.time_since_epoch()));
   out.counter("cpu_seconds", "Processor time of all threads")
-      .add(1.0 * std::clock() / CLOCKS_PER_SEC);
+      .add(static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
   std::int64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   out.gauge("resident_memory_bytes", "Memory in use, without huge pages")

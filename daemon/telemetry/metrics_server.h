@@ -7,7 +7,7 @@
 #include "core/flow/flow.h"
 
 namespace boost::asio {
-class io_context;
+class io_context;  // NOLINT(readability-identifier-naming)
 }
 
 namespace flowsieve {

@@ -61,6 +61,12 @@ TEST_F(Configuration, ReadsAFileAsEditorsSaveIt) {
   EXPECT_EQ(settings.policy.mode, Mode::kEnforce);
 }
 
+TEST_F(Configuration, TakesAWholeNumberWithAPoint) {
+  const Settings settings =
+      read(R"({"policy": {"classes": {"a": {"action": "mark", "dscp": 46.0}}}})");
+  EXPECT_EQ(settings.policy.classes.at("a").dscp, 46);
+}
+
 TEST_F(Configuration, GivesWayToFlags) {
   const Settings settings = read(R"({"bridge": ["a", "b"], "workers": 2, "log": "x"})",
                                  {.tap = {"c"}, .log = "y", .metrics = "off"});

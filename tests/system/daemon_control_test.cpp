@@ -15,10 +15,9 @@ using testing::HasSubstr;
 
 // 30 voice flows on ports from 2000, and 20 bulk flows from 3000: 400 packets.
 Frames fifty_flows() {
-  std::vector<Frames> flows;
-  for (int i = 0; i < 50; ++i)
-    flows.push_back(
-        (i < 30 ? exchange(kVoiceSize, 2000 + i) : exchange(kBulkSize, 2970 + i)).frames());
+  std::vector<Frames> flows(50);
+  for (int i = 0; i < 30; ++i) flows[i] = exchange(kVoiceSize, 2000 + i).frames();
+  for (int i = 0; i < 20; ++i) flows[30 + i] = exchange(kBulkSize, 3000 + i).frames();
   return merge(flows);
 }
 
