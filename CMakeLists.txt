@@ -7,6 +7,7 @@ include(cmake/dependencies.cmake)
 
 add_subdirectory(core)
 add_subdirectory(models)
+add_subdirectory(models/baselines)
 add_subdirectory(daemon)
 add_subdirectory(deploy)
 

@@ -5,5 +5,8 @@ target_link_libraries(flowsieve PRIVATE flowsieve_offline flowsieve_training CLI
 target_sources(flowsieve PRIVATE ctl.cpp ctl_client.cpp ctl_commands.cpp ctl_top.cpp ctl_views.cpp)
 target_link_libraries(flowsieve PRIVATE nlohmann_json::nlohmann_json)
 
+target_sources(flowsieve PRIVATE clue_collector.cpp compare.cpp)
+target_link_libraries(flowsieve PRIVATE flowsieve_baselines)
+
 add_executable(flowsieved flowsieved.cpp)
 target_link_libraries(flowsieved PRIVATE flowsieve_control CLI11::CLI11)

@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 
+#include "daemon/cli/compare.h"
 #include "daemon/cli/evaluate.h"
 #include "daemon/cli/show.h"
 #include "daemon/cli/train.h"
@@ -37,6 +38,9 @@ void add_labelled_inputs(CLI::App& command, LabelledInputs& inputs) {
 }
 
 void add_limit_options(CLI::App& command, TrainArguments& arguments) {
+  add_list(command, "--classes", arguments.classes, "The labels to name; by default all")
+      ->delimiter(',')
+      ->type_name("A,B,...");
   add_list(command, "--far", arguments.far,
            "Limit the share of other flows that get a class's name: 0.4% for every class, "
            "http=0.4% for one, tls:http=0.05% for tls called http")
@@ -49,6 +53,9 @@ void add_limit_options(CLI::App& command, TrainArguments& arguments) {
   command
       .add_option("--confidence", arguments.confidence, "For all limits together; by default 95%")
       ->type_name("PERCENT");
+}
+
+void add_large_flow_options(CLI::App& command, TrainArguments& arguments) {
   CLI::Option* large =
       command
           .add_option("--large-flows", arguments.large_bytes,
@@ -60,6 +67,21 @@ void add_limit_options(CLI::App& command, TrainArguments& arguments) {
       ->needs(large);
 }
 
+void add_feature_options(CLI::App& command, TrainArguments& arguments) {
+  add_choice(command, "--window", arguments.window, kWindowKinds,
+             "The first packets (the default, if the input has them), or the first with payload");
+  command.add_option("--packets", arguments.packets, "The window's length; by default 6")
+      ->check(CLI::Range(std::size_t{1}, kMaxWindowLength));
+  add_list(command, "--features", arguments.features,
+           "The pool to choose from: features' or columns' names, default, published or all")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  add_choice(command, "--selection", arguments.selection, kSelections,
+             "For the Gaussian kernel: full (the default), smooth to ignore exact sizes, or none "
+             "to keep the whole pool");
+  command.add_option("--seed", arguments.seed, "For samples and splits; by default 1");
+}
+
 void add_train(CLI::App& app) {
   const auto arguments = std::make_shared<TrainArguments>();
   CLI::App& command = *app.add_subcommand("train", "Train a model, and certify its error limits");
@@ -67,24 +89,11 @@ void add_train(CLI::App& app) {
   command.add_option("-o,--output", arguments->output, "The model to write")
       ->type_name("FILE")
       ->required();
-  add_list(command, "--classes", arguments->classes, "The labels to name; by default all")
-      ->delimiter(',')
-      ->type_name("A,B,...");
   add_limit_options(command, *arguments);
+  add_large_flow_options(command, *arguments);
   add_choice(command, "--kernel", arguments->kernel, kKernels,
              "By default gaussian; match tells many apps apart on one network");
-  add_choice(command, "--window", arguments->window, kWindowKinds,
-             "The first packets (the default, if the input has them), or the first with payload");
-  command.add_option("--packets", arguments->packets, "The window's length; by default 6")
-      ->check(CLI::Range(std::size_t{1}, kMaxWindowLength));
-  add_list(command, "--features", arguments->features,
-           "The pool to choose from: features' names, default, published or all")
-      ->delimiter(',')
-      ->type_name("A,B,...");
-  add_choice(command, "--selection", arguments->selection, kSelections,
-             "For the Gaussian kernel: full (the default), smooth to ignore exact sizes, or none "
-             "to keep the whole pool");
-  command.add_option("--seed", arguments->seed, "For samples and splits; by default 1");
+  add_feature_options(command, *arguments);
   command.callback([arguments] { train(*arguments); });
 }
 
@@ -103,6 +112,31 @@ void add_evaluate(CLI::App& app) {
   command.callback([arguments] { evaluate(*arguments); });
 }
 
+void add_compare(CLI::App& app) {
+  const auto arguments = std::make_shared<CompareArguments>();
+  CLI::App& command =
+      *app.add_subcommand("compare", "Score the chain beside the standard methods, on your data");
+  add_labelled_inputs(command, arguments->training.inputs);
+  add_list(command, "--test", arguments->test, "By default the latest 40% of each label")
+      ->type_name("INPUT");
+  command.add_option("--format", arguments->format, "By default table")
+      ->check(CLI::IsMember({"table", "json"}));
+  command.add_option("--report", arguments->report, "Also write a page")->type_name("FILE.html");
+  add_list(command, "--methods", arguments->methods, "By default all that apply")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  command
+      .add_option(
+          "--sample", arguments->sample,
+          "Train every method on this many rows; by default, on what it can in some seconds")
+      ->check(CLI::Range(500, 1'000'000'000));
+  add_limit_options(command, arguments->training);
+  add_choice(command, "--kernel", arguments->kernel, kKernels,
+             "The chain's; by default gaussian, or match for over six classes");
+  add_feature_options(command, arguments->training);
+  command.callback([arguments] { compare(*arguments); });
+}
+
 void add_show(CLI::App& app) {
   const auto path = std::make_shared<std::string>();
   CLI::App& command = *app.add_subcommand("show", "Describe a model and its certificate");
@@ -115,6 +149,7 @@ void add_show(CLI::App& app) {
 void add_model_commands(CLI::App& app) {
   add_train(app);
   add_evaluate(app);
+  add_compare(app);
   add_show(app);
 }
 

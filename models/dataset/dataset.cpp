@@ -1,5 +1,7 @@
 #include "models/dataset/dataset.h"
 
+#include <numeric>
+
 #include "core/features/features.h"
 #include "models/dataset/flow_table.h"
 
@@ -24,6 +26,12 @@ void add_flow(Dataset& dataset, const FlowRow& row) {
   if (row.start) dataset.starts.push_back(*row.start);
   if (row.has_protocol) dataset.protocols.push_back(row.observation.protocol);
   if (row.bytes) dataset.bytes.push_back(*row.bytes);
+}
+
+Rows all_rows(const Dataset& dataset) {
+  Rows rows(dataset.size());
+  std::iota(rows.begin(), rows.end(), 0);
+  return rows;
 }
 
 Dataset subset(const Dataset& dataset, std::span<const Row> rows) {

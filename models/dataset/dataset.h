@@ -55,6 +55,8 @@ Dataset flow_dataset();
 
 void add_flow(Dataset& dataset, const FlowRow& row);
 
+Rows all_rows(const Dataset& dataset);
+
 // The rows in that order, with the same ids for their labels.
 Dataset subset(const Dataset& dataset, std::span<const Row> rows);
 

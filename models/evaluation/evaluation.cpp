@@ -42,6 +42,8 @@ void list_labels(const Model& model, const Dataset& dataset, Evaluation& evaluat
   evaluation.labels.insert(evaluation.labels.end(), others.begin(), others.end());
 }
 
+}  // namespace
+
 std::vector<CheckedLimit> limits_of(const Certificate& certificate, ClassNames& names) {
   std::vector<CheckedLimit> limits;
   for (const Evidence& evidence : certificate.limits) {
@@ -56,8 +58,6 @@ std::vector<CheckedLimit> limits_of(const Certificate& certificate, ClassNames& 
   }
   return limits;
 }
-
-}  // namespace
 
 Standing standing_of(Count errors, double limit) {
   if (errors.trials == 0) return Standing::kUntested;

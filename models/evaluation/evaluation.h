@@ -55,6 +55,8 @@ struct CheckedLimit {
   Standing standing(const Tally& tally) const { return standing_of(errors(tally), limit.at_most); }
 };
 
+std::vector<CheckedLimit> limits_of(const Certificate& certificate, ClassNames& names);
+
 struct Period {
   Time start;
   Tally tally;

@@ -20,7 +20,7 @@ constexpr std::size_t kLeastTrees = 100;
 constexpr int kTreeDepth = 2;
 constexpr double kLearningRate = 0.3;
 constexpr double kLongestStep = 3;
-constexpr double kLeastGain = 0.1;
+constexpr double kLeastSplitGain = 0.1;
 
 // With the fewest digits that keep it near the middle, since people will read it.
 double cut_between(double low, double high) {
@@ -106,7 +106,7 @@ class Booster {
 
   std::optional<Question> best_question(std::span<const Row> rows, Slope total) const {
     std::optional<Question> best;
-    double most = total.gain() + kLeastGain;
+    double most = total.gain() + kLeastSplitGain;
     for (std::size_t index = 0; index < facets_.size(); ++index) {
       const Facet& facet = facets_[index];
       std::array<Slope, kBins> by_bin{};

@@ -1,7 +1,6 @@
 #include "models/training/split.h"
 
 #include <algorithm>
-#include <numeric>
 #include <random>
 
 namespace flowsieve {
@@ -24,9 +23,12 @@ std::uint64_t share_of(std::uint64_t count, double share) {
 }  // namespace
 
 Split split_rows(const Dataset& dataset, const TrainOptions& options) {
-  Split split{.held_out_share = held_out_share(options)};
-  Rows rows(dataset.size());
-  std::iota(rows.begin(), rows.end(), 0);
+  return split_rows(dataset, held_out_share(options), options.seed);
+}
+
+Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t seed) {
+  Split split{.held_out_share = share_to_hold_out};
+  Rows rows = all_rows(dataset);
   const bool timed =
       dataset.covers(dataset.starts) &&
       std::ranges::adjacent_find(dataset.starts, std::not_equal_to{}) != dataset.starts.end();
@@ -34,7 +36,7 @@ Split split_rows(const Dataset& dataset, const TrainOptions& options) {
     std::ranges::stable_sort(rows, {}, [&](Row row) { return dataset.starts[row]; });
   } else {
     split.kind = SplitKind::kStratified;
-    std::ranges::shuffle(rows, std::mt19937_64(options.seed));
+    std::ranges::shuffle(rows, std::mt19937_64(seed));
   }
 
   const auto totals = count_labels(dataset);
@@ -57,8 +59,14 @@ Split split_rows(const Dataset& dataset, const TrainOptions& options) {
 Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed) {
   std::vector<std::uint64_t> quotas(dataset.names.size());
   for (const Row row : rows) ++quotas[index_of(dataset.labels[row])];
+  // Rounding the running total, not each quota, makes them add up.
+  std::uint64_t seen = 0;
+  std::uint64_t given = 0;
   for (std::uint64_t& quota : quotas) {
-    quota = std::max<std::uint64_t>(quota * std::min(most, rows.size()) / rows.size(), 1);
+    if (quota == 0) continue;
+    seen += quota;
+    quota = std::max(seen * std::min(most, rows.size()) / rows.size(), given + 1) - given;
+    given += quota;
   }
   std::ranges::shuffle(rows, std::mt19937_64(seed));
   Rows sample;

@@ -21,6 +21,7 @@ struct Split {
 };
 
 Split split_rows(const Dataset& dataset, const TrainOptions& options);
+Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t seed);
 
 // About `most` of the rows, in random order: the same share of each label, and at least one.
 Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed);

@@ -10,7 +10,7 @@ flowsieve_test(daemon_test
 set_target_properties(daemon_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(daemon_test flowsieve flowsieved)
 
-flowsieve_test(tables_test SOURCES json_logs_test.cpp other_tables_test.cpp
+flowsieve_test(tables_test SOURCES compare_test.cpp json_logs_test.cpp other_tables_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
 set_target_properties(tables_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(tables_test flowsieve flowsieved)
