@@ -14,3 +14,5 @@ endfunction()
 flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES flowsieve_files PkgConfig::pcap)
 flowsieve_bench(ndpi_peer SOURCES ndpi_peer.cpp
                 LIBRARIES flowsieve_core fmt::fmt PkgConfig::ndpi PkgConfig::pcap)
+flowsieve_bench(sampling_cost SOURCES sampling_cost.cpp
+                LIBRARIES flowsieve_chain flowsieve_dataplane flowsieve_dpdk flowsieve_files)

@@ -66,6 +66,10 @@ bench_classify() {
     "$flowsieve" classify "$capture" -o "$work/flows.csv"
 }
 
+bench_sampling() {
+  "$tools/sampling_cost" "$(busy_link)"
+}
+
 mapfile -t all < <(compgen -A function bench_ | sed 's/^bench_//')
 (($# > 0)) || set -- "${all[@]}"
 for name; do

@@ -18,6 +18,10 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shipped})
 set_source_files_properties(pretrained/pretrained.cpp PROPERTIES COMPILE_DEFINITIONS
   "FLOWSIEVE_SHIPPED_MODEL=\"${shipped}\";FLOWSIEVE_SHIPPED_HASH=${shipped_hash}")
 
+flowsieve_library(flowsieve_assurance
+  SOURCES assurance/drift.cpp assurance/live_rate.cpp
+  PUBLIC flowsieve_chain)
+
 find_library(CSV_LIBRARY csv REQUIRED)
 find_library(LIBLINEAR_LIBRARY linear REQUIRED)
 find_library(LIBSVM_LIBRARY svm REQUIRED)

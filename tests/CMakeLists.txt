@@ -23,6 +23,7 @@ include(GoogleTest)
 # Optimising the tests' own code would take longer than running it.
 add_compile_options(-O0)
 
+add_subdirectory(assurance)
 add_subdirectory(core)
 add_subdirectory(models)
 add_subdirectory(daemon)

@@ -56,13 +56,15 @@ struct FlowEntry {
   std::array<std::uint32_t, 2> packets;  // by direction
   std::array<std::uint32_t, 2> bytes;
   [[no_unique_address]] TcpState tcp;
-  Reason reason : 4;
+  Reason reason : 3;
+  bool watched : 1;  // its packets may still matter to a window or a sample
   bool large : 1;
   bool live : 1;
   bool ipv6 : 1;
   std::uint8_t client_side : 1;
   std::uint16_t vlan : 12;
-  Tunnel tunnel : 4;
+  Tunnel tunnel : 3;
+  bool sampled : 1;
   union {
     std::uint32_t opening;  // its place in the pool, while the verdict is pending
     Judgement judgement;    // from then on
@@ -91,6 +93,7 @@ struct FlowEntry {
   }
 };
 
+static_assert(kReasons.size() <= 8 && kTunnels.size() <= 8, "each has three bits");
 static_assert(sizeof(FlowEntry) == 64 && sizeof(FlowRemainder) == 48);
 
 }  // namespace flowsieve

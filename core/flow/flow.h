@@ -45,6 +45,7 @@ struct Flow {
   std::uint16_t vlan = 0;
   Tunnel tunnel = Tunnel::kNone;
   std::uint8_t client_side = 0;  // which side of `key`
+  bool sampled = false;          // drawn for the audit
 
   Endpoint client() const { return {key.addresses[client_side], key.ports[client_side]}; }
   Endpoint server() const { return {key.addresses[1 - client_side], key.ports[1 - client_side]}; }

@@ -39,11 +39,11 @@ Flow FlowTable::flow(FlowSlot slot) const {
     return Traffic{std::uint64_t{rest.wraps[side].packets} << 32 | entry.packets[side],
                    std::uint64_t{rest.wraps[side].bytes} << 32 | entry.bytes[side]};
   };
-  Flow flow{key(slot),        rest.start,
-            entry.last,       {traffic(0), traffic(1)},
-            entry.verdict(),  entry.pending() ? ModelId{} : entry.judgement.model,
-            entry.vlan,       entry.tunnel,
-            entry.client_side};
+  Flow flow{key(slot),         rest.start,
+            entry.last,        {traffic(0), traffic(1)},
+            entry.verdict(),   entry.pending() ? ModelId{} : entry.judgement.model,
+            entry.vlan,        entry.tunnel,
+            entry.client_side, entry.sampled};
   flow.verdict.score = rest.score;
   return flow;
 }

@@ -43,6 +43,7 @@ struct Verdict {
   bool large = false;  // the large-flow stage expects the flow to grow large
 
   bool pending() const { return reason == Reason::kPending; }
+  bool judged() const { return reason == Reason::kMatch || reason == Reason::kNoMatch; }
   friend bool operator==(const Verdict&, const Verdict&) = default;
 };
 

@@ -119,7 +119,7 @@ void Pipeline::make_room_for_burst() {
   flow.last = std::max(flow.last, frame.time);
   if (packet.key.protocol == Protocol::kTcp) flow.tcp.follow(packet, direction);
   flow.expires = frame.clock + timeout_of(flow);
-  if (flow.pending()) record(slot, packet, direction, frame.clock);
+  if (flow.watched) watch(slot, frame, packet, direction);
 
   outcome.verdict = flow.verdict();
   outcome.slot = slot;
@@ -161,6 +161,10 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uin
   flow.tunnel = packet.tunnel;
   flow.client_side = client_side_of(packet);
   flow.opening = kNoOpening;
+  flow.watched = true;
+  // The hash is secret, so no sender can steer clear of the sample.
+  flow.sampled = options_.sample_one_in != 0 && from_start &&
+                 (hash + counters_.flows_begun) % options_.sample_one_in == 0;
   if (from_start) {
     flow.opening = openings_.take();
     openings_[flow.opening].begin(slot, packet.key.protocol);
@@ -169,7 +173,17 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uin
   return slot;
 }
 
-void Pipeline::record(FlowSlot slot, const Packet& packet, Direction direction, Instant now) {
+void Pipeline::watch(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction) {
+  FlowEntry& flow = table_[slot];
+  const bool sampling = flow.sampled && flow.packets[0] + flow.packets[1] <= kSampledPackets;
+  if (sampling) [[unlikely]]
+    sink_.on_sample(table_.flow(slot), frame, direction);
+  if (flow.pending()) record(slot, packet, direction, frame.clock);
+  if (!flow.pending() && !sampling) flow.watched = false;
+}
+
+inline void Pipeline::record(FlowSlot slot, const Packet& packet, Direction direction,
+                             Instant now) {
   const FlowEntry& flow = table_[slot];
   if (flow.opening == kNoOpening) {
     announce(slot, {.reason = Reason::kMidStream});
@@ -290,8 +304,7 @@ bool Pipeline::reclaim_entry() {
     const FlowSlot slot = entry_hand_;
     entry_hand_ = (entry_hand_ + 1) % table_.capacity();
     const FlowEntry& flow = table_[slot];
-    const bool judged = flow.reason == Reason::kMatch || flow.reason == Reason::kNoMatch;
-    if (judged && !flow.tcp.closed()) continue;
+    if (flow.verdict().judged() && !flow.tcp.closed()) continue;
     if (victim == kNoSlot || eviction_rank(flow) < eviction_rank(table_[victim])) victim = slot;
   }
   if (victim == kNoSlot) return false;

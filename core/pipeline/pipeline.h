@@ -20,6 +20,9 @@ namespace flowsieve {
 
 inline constexpr std::size_t kMaxBurst = 64;
 
+// The first packets of a sampled flow that its sink sees.
+inline constexpr std::uint64_t kSampledPackets = 32;
+
 // Idle times after which a flow ends. Each is at most kLongestTimeout.
 struct Timeouts {
   Duration udp = std::chrono::seconds{60};
@@ -37,6 +40,7 @@ struct PipelineOptions {
   std::uint64_t hash_seed = 0;    // secret, so that senders cannot aim at one bucket
   Timeouts timeouts;
   Duration sweep_period = std::chrono::seconds{1};  // `expire` starts over at most this often
+  std::uint32_t sample_one_in = 0;  // of the flows that are seen from their start; 0 for none
 };
 
 // Hears of each flow twice: once at its verdict, and later at its end. Must not call back.
@@ -47,6 +51,9 @@ class FlowSink {
   // `opening` is null for a flow that never had a window.
   virtual void on_verdict(FlowSlot slot, const Flow& flow, const Opening* opening) = 0;
   virtual void on_end(FlowSlot slot, const Flow& flow, EndReason reason) = 0;
+
+  // A packet of a sampled flow, which has counted it.
+  virtual void on_sample(const Flow& /*flow*/, const Frame& /*frame*/, Direction /*direction*/) {}
 };
 
 // What became of one frame. With `skip` set, the rest means nothing.
@@ -100,6 +107,7 @@ class Pipeline {
   FlowSlot current_flow(const Frame& frame, const Packet& packet, std::uint64_t hash,
                         FlowSlot guess);
   FlowSlot begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
+  void watch(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction);
   void record(FlowSlot slot, const Packet& packet, Direction direction, Instant now);
   bool overdue(const FlowEntry& flow, Instant now) const;
   void decide(FlowSlot slot);

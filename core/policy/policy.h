@@ -52,8 +52,7 @@ struct Policy {
     if (index_of(verdict.class_id) >= treatments.size()) return Action::kPass;
     const Action action = treatment_of(verdict.class_id).action;
     if (action == Action::kPass) return action;
-    const bool judged = verdict.reason == Reason::kMatch || verdict.reason == Reason::kNoMatch;
-    return judged && !exemptions.cover(key, vlan) ? action : Action::kPass;
+    return verdict.judged() && !exemptions.cover(key, vlan) ? action : Action::kPass;
   }
 
   const Treatment& treatment_of(ClassId id) const { return treatments[index_of(id)]; }

@@ -3,6 +3,7 @@ add_executable(flowsieve main.cpp classify.cpp extract.cpp
 target_link_libraries(flowsieve PRIVATE flowsieve_offline flowsieve_training CLI11::CLI11)
 
 target_sources(flowsieve PRIVATE ctl.cpp ctl_client.cpp ctl_commands.cpp ctl_top.cpp ctl_views.cpp)
+target_sources(flowsieve PRIVATE audit.cpp ctl_assurance_view.cpp)
 target_link_libraries(flowsieve PRIVATE nlohmann_json::nlohmann_json)
 
 target_sources(flowsieve PRIVATE clue_collector.cpp compare.cpp)

@@ -51,6 +51,12 @@ std::uint64_t sequence_of(std::string_view event) {
   return sequence;
 }
 
+// The daemon runs in another folder.
+RpcValue model_parameter(const CtlOptions& options) {
+  if (options.argument.empty()) return RpcValue::object();
+  return {{"model", std::filesystem::absolute(options.argument).string()}};
+}
+
 bool selected(std::string_view text, const CtlOptions& options) {
   if (!options.class_name && !options.event_type) return true;
   const RpcValue event = RpcValue::parse(text);
@@ -105,12 +111,20 @@ void ctl_watch(const CtlOptions& options) {
   }
 }
 
-// The daemon runs in another folder.
 void ctl_reload(const CtlOptions& options) {
-  RpcValue parameters = RpcValue::object();
-  if (!options.argument.empty())
-    parameters["model"] = std::filesystem::absolute(options.argument).string();
-  change_daemon(options, "reload", parameters);
+  change_daemon(options, "reload", model_parameter(options));
+}
+
+void ctl_shadow(const CtlOptions& options) {
+  change_daemon(options, "shadow", model_parameter(options));
+}
+
+void ctl_promote(const CtlOptions& options) {
+  change_daemon(options, "promote", RpcValue::object());
+}
+
+void ctl_restore(const CtlOptions& options) {
+  change_daemon(options, "restore", {{"class", options.argument}});
 }
 
 void ctl_rollback(const CtlOptions& options) {

@@ -29,5 +29,8 @@ void ctl_watch(const CtlOptions& options);
 void ctl_reload(const CtlOptions& options);
 void ctl_rollback(const CtlOptions& options);
 void ctl_mode(const CtlOptions& options);
+void ctl_shadow(const CtlOptions& options);
+void ctl_promote(const CtlOptions& options);
+void ctl_restore(const CtlOptions& options);
 
 }  // namespace flowsieve

@@ -32,10 +32,10 @@ ControlClient::ControlClient(std::string path)
   if (fits && connect(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0)
     return;
   const int error = errno;
-  throw std::runtime_error(
-      fmt::format("cannot reach flowsieved at {}: {}; {}", path_, error_text(error),
-                  error == EACCES ? "only root and the daemon's own user may"
-                                  : "start it, or give its socket with --socket"));
+  throw std::runtime_error(fmt::format(
+      "cannot reach flowsieved at {}: {}; {}", path_, error_text(error),
+      error == EACCES ? "only root and the daemon's own user may, and audit.group for the audit's"
+                      : "start it, or give its socket with --socket"));
 }
 
 RpcValue ControlClient::call(std::string_view method, const RpcValue& parameters) {
@@ -48,7 +48,7 @@ std::string_view ControlClient::call_for_text(std::string_view method, const Rpc
   // If this fails, the daemon may still have said why.
   send(socket_.get(), text.data(), text.size(), MSG_NOSIGNAL);
   const auto line = read_line(1000 * kAnswerPatienceInSeconds);
-  if (!line) throw std::runtime_error(path_ + ": the daemon closed the connection");
+  if (!line) throw DaemonGone(path_ + ": the daemon closed the connection");
   if (const auto result = last_member(*line, R"({"jsonrpc":"2.0","id":1,"result":)"))
     return *result;
   const RpcValue response = RpcValue::parse(*line, nullptr, false);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -11,6 +12,10 @@
 namespace flowsieve {
 
 using RpcValue = nlohmann::ordered_json;
+
+class DaemonGone : public std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
 
 // A connection to the control socket. Failures throw a message that says what to try.
 class ControlClient {

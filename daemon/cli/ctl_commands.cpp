@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "core/policy/policy.h"
+#include "daemon/cli/audit.h"
 #include "daemon/cli/ctl.h"
 
 namespace flowsieve {
@@ -42,12 +43,20 @@ void add_ctl_commands(CLI::App& app) {
   CLI::App* watch = add("watch", "Print events as they happen", ctl_watch);
   watch->add_option("--class", options->class_name, "Of this class only");
   watch->add_option("--type", options->event_type, "Of this type only")
-      ->check(CLI::IsMember({"verdict", "flow"}));
+      ->check(CLI::IsMember({"verdict", "flow", "suspension", "restoration"}));
   add_count(watch, "--count", "Stop after this many events");
 
   add("reload", "Load a model or, without one, read the configuration again", ctl_reload)
       ->add_option("MODEL", options->argument, "A model file that the daemon can read");
   add("rollback", "Go back to the model and policy before the last reload", ctl_rollback);
+
+  CLI::App* shadow = add("shadow", "Try a model on the same flows, without acting", ctl_shadow);
+  shadow->require_option(1)->add_option("MODEL", options->argument, "A model file");
+  shadow->add_flag("--off")->description("Stop the trial");
+  add("promote", "Make the shadow model the active one", ctl_promote);
+  add("restore", "Act on a suspended class again, and audit it afresh", ctl_restore)
+      ->add_option("CLASS", options->argument)
+      ->required();
 
   std::vector<std::string> modes;
   modes.reserve(kModes.size());
@@ -56,6 +65,26 @@ void add_ctl_commands(CLI::App& app) {
       ->add_option("MODE", options->argument)
       ->required()
       ->check(CLI::IsMember(modes));
+}
+
+void add_audit_command(CLI::App& app) {
+  const auto options = std::make_shared<AuditOptions>();
+  CLI::App& command =
+      *app.add_subcommand("audit", "Label a daemon's sampled flows by libndpi, and tell it");
+  command.add_option("--socket", options->socket, "The daemon's audit socket")
+      ->type_name("PATH")
+      ->capture_default_str();
+  command.add_option("-o,--output", options->folder, "Keep a flow table to train on here")
+      ->type_name("FOLDER")
+      ->capture_default_str();
+  command.add_option("--keep", options->most_mebibytes, "The table's greatest size")
+      ->type_name("MIB")
+      ->check(CLI::Range(1, 1 << 20).description(""))
+      ->capture_default_str();
+  command.add_option("--classes", options->classes, "Judge these only, not all that libndpi knows")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  command.callback([options] { audit(*options); });
 }
 
 }  // namespace flowsieve

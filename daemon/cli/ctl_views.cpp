@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "daemon/cli/ctl_assurance_view.h"
+
 namespace flowsieve {
 namespace {
 
@@ -75,8 +77,11 @@ std::string endpoint_of(const RpcValue& event, const char* address_key, const ch
 
 std::string in_force_view(const RpcValue& answer) {
   const RpcValue& model = answer.at("model");
-  return fmt::format("model {} ({}), mode {}", text_in(model, "id"), text_in(model, "source"),
-                     text_in(answer, "mode"));
+  std::string view = fmt::format("model {} ({}), mode {}", text_in(model, "id"),
+                                 text_in(model, "source"), text_in(answer, "mode"));
+  if (answer.contains("shadow") && !answer["shadow"].is_null())
+    view += ", shadow " + text_in(answer["shadow"].at("model"), "id");
+  return view;
 }
 
 std::string status_view(const RpcValue& status) {
@@ -92,7 +97,10 @@ std::string status_view(const RpcValue& status) {
       fmt::format("{}, ended {}\n", table_line(status), itemised(status.at("flows").at("ended")));
   view += fmt::format("Events   {}, lost {}, subscribers {}\n", count_in(events, "total"),
                       itemised(events.at("lost")), count_in(events, "subscribers"));
-  view += fmt::format("Reloads  {}\n\n", itemised(status.at("reloads")));
+  if (status.contains("ipfix"))
+    view += fmt::format("IPFIX    {} records, lost {}\n", count_in(status["ipfix"], "sent"),
+                        count_in(status["ipfix"], "lost"));
+  view += fmt::format("Reloads  {}\n{}\n", itemised(status.at("reloads")), assurance_view(status));
   view += fmt::format(kClassColumns, "class", "flows", "packets", "bytes", "dropped", "action");
   for (const RpcValue& row : status.at("classes")) {
     view += fmt::format(kClassColumns, text_in(row, "name"), count_in(row, "verdicts"),
@@ -148,6 +156,11 @@ std::string event_header() {
 }
 
 std::string event_row(const RpcValue& event) {
+  if (!event.contains("flow")) {
+    return fmt::format("{} {} of {} in model {}\n", text_in(event, "timestamp").substr(11, 12),
+                       text_in(event, "event_type"), text_in(event, "class"),
+                       text_in(event, "model"));
+  }
   const RpcValue& flow = event.at("flow");
   return fmt::format(kEventColumns, text_in(event, "timestamp").substr(11, 12),
                      text_in(event, "event_type"), text_in(event, "proto"),

@@ -27,6 +27,10 @@ void add_daemon_flags(CLI::App& app, Flags& flags) {
       ->type_name("PATH");
   app.add_option("--metrics", flags.metrics, "By default 127.0.0.1:9477; or off")
       ->type_name("ADDRESS:PORT");
+  app.add_option("--ipfix", flags.ipfix, "Send flow records to this collector, over UDP")
+      ->type_name("ADDRESS:PORT");
+  app.add_option("--probe", flags.probe, "This daemon's name; by default the host's")
+      ->type_name("NAME");
   app.footer(
       "A PORT is an interface name, a PCI address or a DPDK virtual device.\n"
       "SIGHUP reloads the configuration and the model, and SIGUSR1 reopens the log.");

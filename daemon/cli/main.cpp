@@ -65,6 +65,7 @@ ExitStatus run(int argc, char** argv) {
   add_extract(app);
   add_model_commands(app);
   add_ctl_commands(app);
+  add_audit_command(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

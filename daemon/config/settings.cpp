@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 #include <sched.h>
+#include <sys/utsname.h>
 
 #include "daemon/cli/errors.h"
 #include "daemon/config/notation.h"
@@ -28,6 +29,15 @@ bool is_off(const Field& field) {
 std::optional<Endpoint> read_listener(const Field& field) {
   if (is_off(field)) return std::nullopt;
   return field.parsed(parse_endpoint, "an address and a port, such as 127.0.0.1:9477, or off");
+}
+
+std::optional<Endpoint> read_collector(const Field& field) {
+  if (is_off(field)) return std::nullopt;
+  const auto parse = [](const std::string& text) {
+    const std::optional<Endpoint> endpoint = parse_endpoint(text);
+    return endpoint && endpoint->port != 0 ? endpoint : std::nullopt;
+  };
+  return field.parsed(parse, "an address and a port, such as 192.0.2.9:4739, or off");
 }
 
 void attach(DataplaneOptions& options, Attachment attachment, const Field& field) {
@@ -59,13 +69,15 @@ void read_timeouts(const Field& field, Timeouts& timeouts) {
 }
 
 void read_flow_table(const Field& field, DataplaneOptions& options) {
-  field.allow_keys({"capacity", "pending", "timeouts"});
+  field.allow_keys({"capacity", "pending", "timeouts", "interim"});
   if (const auto capacity = field.find("capacity")) {
     options.flows = capacity->whole(std::uint64_t{4} * kMaxWorkers, kGreatestCapacity);
   }
   const auto pending = field.find("pending");
   options.pending_flows = pending ? pending->whole(kMaxWorkers, options.flows) : options.flows / 4;
   if (const auto timeouts = field.find("timeouts")) read_timeouts(*timeouts, options.timeouts);
+  if (const auto seconds = field.find("interim"))
+    options.interim_period = std::chrono::seconds(seconds->whole(1, 3600));
 }
 
 void read_dataplane(const Field& field, DataplaneOptions& options) {
@@ -103,6 +115,16 @@ class SettingsReader {
     if (const auto socket = find("socket"))
       settings_.outlets.socket = is_off(*socket) ? "" : path(*socket);
     if (const auto metrics = find("metrics")) settings_.outlets.metrics = read_listener(*metrics);
+    if (const auto ipfix = find("ipfix")) settings_.outlets.ipfix = read_collector(*ipfix);
+    if (const auto probe = find("probe")) settings_.outlets.probe = probe->text();
+  }
+
+  void read_audit(const Field& field) const {
+    field.allow_keys({"one_in", "socket", "group"});
+    settings_.dataplane.sample_one_in = field.at("one_in").whole(1, 1'000'000);
+    if (const auto socket = field.find("socket"))
+      settings_.outlets.audit_socket = is_off(*socket) ? std::string(kOff) : path(*socket);
+    if (const auto group = field.find("group")) settings_.outlets.audit_group = group->text();
   }
 
  private:
@@ -129,8 +151,10 @@ void read_configuration(const std::string& path, Settings& settings) {
   const nlohmann::json document = parse_configuration(path);
   const Field root(document);
   root.allow_keys({"tap", "bridge", "model", "workers", "log", "socket", "metrics", "policy",
-                   "flows", "dataplane", "$schema"});
-  SettingsReader(settings, "", std::filesystem::path(path).parent_path()).read_shared_keys(root);
+                   "flows", "dataplane", "ipfix", "probe", "audit", "$schema"});
+  const SettingsReader reader(settings, "", std::filesystem::path(path).parent_path());
+  reader.read_shared_keys(root);
+  if (const auto audit = root.find("audit")) reader.read_audit(*audit);
   if (const auto policy = root.find("policy")) settings.policy = read_policy(*policy);
   if (const auto flows = root.find("flows")) read_flow_table(*flows, settings.dataplane);
   if (const auto dataplane = root.find("dataplane")) read_dataplane(*dataplane, settings.dataplane);
@@ -148,16 +172,40 @@ void read_flags(const Flags& flags, Settings& settings) {
   put("--log", flags.log);
   put("--socket", flags.socket);
   put("--metrics", flags.metrics);
+  put("--ipfix", flags.ipfix);
+  put("--probe", flags.probe);
   SettingsReader(settings, "--", {}).read_shared_keys(Field(document));
   if (flags.read.empty()) return;
   settings.dataplane.attachment = Attachment::kRead;
   settings.dataplane.inputs = flags.read;
 }
 
+// The defaults that follow from other settings.
+void complete(Settings& settings) {
+  Outlets& outlets = settings.outlets;
+  DataplaneOptions& dataplane = settings.dataplane;
+  if (utsname host{}; outlets.probe.empty() && uname(&host) == 0) outlets.probe = host.nodename;
+  if (!outlets.ipfix) dataplane.interim_period = {};
+  if (outlets.audit_socket == kOff) {
+    outlets.audit_socket.clear();
+  } else if (dataplane.sample_one_in != 0 && outlets.audit_socket.empty() &&
+             !outlets.socket.empty()) {
+    outlets.audit_socket = std::filesystem::path(outlets.socket).replace_filename("audit.sock");
+  }
+  if (dataplane.attachment == Attachment::kRead) return;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
+  if (const char* folder = std::getenv("STATE_DIRECTORY")) {
+    outlets.suspensions = std::filesystem::path(folder) / "suspended.json";
+  } else if (!outlets.socket.empty()) {
+    outlets.suspensions = outlets.socket + ".suspended.json";
+  }
+}
+
 }  // namespace
 
 Settings read_settings(const Flags& flags) {
   Settings settings{.file = flags.config};
+  settings.dataplane.interim_period = std::chrono::minutes{1};
   if (flags.read.empty()) {
     settings.outlets = {.socket = kDefaultSocket, .metrics = parse_endpoint("127.0.0.1:9477")};
   }
@@ -171,6 +219,7 @@ Settings read_settings(const Flags& flags) {
   } catch (const BadField& fault) {
     throw ExitError(kWrongUsage, fault.what());
   }
+  complete(settings);
   const DataplaneOptions& options = settings.dataplane;
   if (!options.cpus.empty() && options.cpus.size() < options.workers) {
     throw std::runtime_error(

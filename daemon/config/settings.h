@@ -27,6 +27,11 @@ struct Outlets {
   std::string log;
   std::string socket;
   std::optional<Endpoint> metrics;
+  std::optional<Endpoint> ipfix;
+  std::string audit_socket;
+  std::string audit_group;  // that may open it
+  std::string suspensions;  // a file
+  std::string probe;        // the daemon's name in all of these
 
   friend bool operator==(const Outlets&, const Outlets&) = default;
 };
@@ -50,6 +55,8 @@ struct Flags {
   std::optional<std::string> log;
   std::optional<std::string> socket;
   std::optional<std::string> metrics;
+  std::optional<std::string> ipfix;
+  std::optional<std::string> probe;
 };
 
 // Throws one line that names the file, the key, and what was expected there.

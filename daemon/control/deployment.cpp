@@ -88,7 +88,14 @@ std::shared_ptr<const Classifier> build_chain(const Deployment& deployment, cons
 
 Deployment prepare_deployment(Settings settings, ClassNames& names) {
   const Model model = settings.model.empty() ? shipped_model() : read_model(settings.model);
-  Deployment deployment{.settings = std::move(settings), .model_id = model_id(model)};
+  return prepare_deployment(std::move(settings), model, names);
+}
+
+Deployment prepare_deployment(Settings settings, const Model& model, ClassNames& names) {
+  Deployment deployment{.settings = std::move(settings),
+                        .model_id = model_id(model),
+                        .certificate = model.certificate,
+                        .baseline = model.baseline};
   require_flow_model(model, deployment.model_source());
   for (const Stage& stage : model.stages) deployment.classes.push_back(stage.name);
   check_policy(deployment, model);

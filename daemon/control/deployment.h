@@ -6,6 +6,7 @@
 
 #include "daemon/config/settings.h"
 #include "models/chain/class_names.h"
+#include "models/chain/model.h"
 
 namespace flowsieve {
 
@@ -17,11 +18,16 @@ struct Deployment {
   std::shared_ptr<const Classifier> classifier;
   Policy policy;
   std::vector<std::string> warnings;
+  std::optional<Certificate> certificate;
+  std::optional<Baseline> baseline;
 
   std::string model_source() const { return settings.model.empty() ? "shipped" : settings.model; }
 };
 
 // Reads the model that `settings` name. If it throws, `names` are as they were.
 Deployment prepare_deployment(Settings settings, ClassNames& names);
+
+// The same, for a model that has been read.
+Deployment prepare_deployment(Settings settings, const Model& model, ClassNames& names);
 
 }  // namespace flowsieve

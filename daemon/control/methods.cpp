@@ -38,23 +38,24 @@ std::string list_flows(const Field& parameters, Controls& controls) {
   std::string result = R"({"flows":[)";
   for (const Flow& flow : page.flows) {
     if (&flow != page.flows.data()) result += ',';
-    const Action action = governor.active().policy.action_for(flow.verdict, flow.key, flow.vlan);
+    const Action action = governor.policy().action_for(flow.verdict, flow.key, flow.vlan);
     names->append_event(result, flow, action, false, std::nullopt);
   }
   result += fmt::format(R"(],"next":{}}})", page.next ? std::to_string(*page.next) : "null");
   return result;
 }
 
-std::string in_force(const Governor& governor, const std::vector<std::string>& warnings = {}) {
+}  // namespace
+
+std::string in_force(const Governor& governor, const std::vector<std::string>& warnings) {
   const Deployment& active = governor.active();
-  const nlohmann::json result{
-      {"model", {{"id", active.model_id}, {"source", active.model_source()}}},
-      {"mode", name_of(governor.mode())},
-      {"warnings", warnings}};
+  nlohmann::json result{{"model", {{"id", active.model_id}, {"source", active.model_source()}}},
+                        {"mode", name_of(governor.mode())},
+                        {"warnings", warnings}};
+  if (const Deployment* shadow = governor.shadow())
+    result["shadow"] = {{"model", {{"id", shadow->model_id}, {"source", shadow->model_source()}}}};
   return result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
-
-}  // namespace
 
 Methods control_methods(Controls& controls) {
   Methods methods;

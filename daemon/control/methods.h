@@ -20,6 +20,9 @@ class Controls {
   virtual std::vector<std::string> reload(const std::optional<std::string>& model) = 0;
 };
 
+// The result of each method that changes the model or the mode.
+std::string in_force(const Governor& governor, const std::vector<std::string>& warnings = {});
+
 Methods control_methods(Controls& controls);
 
 }  // namespace flowsieve

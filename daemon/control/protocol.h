@@ -7,6 +7,7 @@
 namespace flowsieve {
 
 inline constexpr const char* kDefaultSocket = "/run/flowsieve/control.sock";
+inline constexpr const char* kDefaultAuditSocket = "/run/flowsieve/audit.sock";
 
 inline constexpr std::size_t kLongestRequest = std::size_t{64} << 10;
 inline constexpr std::size_t kLargestFlowPage = 10'000;

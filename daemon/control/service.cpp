@@ -10,9 +10,11 @@
 #include <fmt/format.h>
 #include <systemd/sd-daemon.h>
 
+#include "daemon/assurance/warden.h"
 #include "daemon/control/control_server.h"
 #include "daemon/control/methods.h"
 #include "daemon/telemetry/flow_text.h"
+#include "daemon/telemetry/ipfix_exporter.h"
 #include "daemon/telemetry/journal.h"
 #include "daemon/telemetry/metrics_server.h"
 
@@ -53,8 +55,18 @@ class Service final : public Controls {
     if (outlets.metrics)
       metrics_.emplace(io_, *outlets.metrics, [this] { return metrics_text(status()); });
     if (!outlets.log.empty()) log_.emplace(outlets.log, replaying());
+    if (outlets.ipfix) {
+      ipfix_.emplace(*outlets.ipfix, fmt::format("{} {}", outlets.probe,
+                                                 fmt::join(settings().dataplane.inputs, " ")));
+    }
+    warden_.emplace(io_, governor_, methods_,
+                    [this](std::string event) { publisher_->announce(std::move(event)); });
     dataplane_.emplace(settings().dataplane);
-    governor_.govern([this](Plan plan) { dataplane_->install(std::move(plan)); });
+    warden_->watch(*dataplane_);
+    governor_.govern([this](Plan plan) {
+      warden_->overseer().follow(plan);
+      dataplane_->install(std::move(plan));
+    });
   }
 
   // Workers that stop wait for the publisher, so they must go first.
@@ -89,7 +101,7 @@ class Service final : public Controls {
 
   Governor& governor_;
   const std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
-  const Methods methods_ = control_methods(*this);
+  Methods methods_ = control_methods(*this);
   boost::asio::io_context io_;
   boost::asio::signal_set signals_{io_};
   boost::asio::steady_timer watchdog_{io_};
@@ -97,6 +109,8 @@ class Service final : public Controls {
   std::optional<MetricsServer> metrics_;
   std::optional<EventLog> log_;
   std::optional<Dataplane> dataplane_;
+  std::optional<IpfixExporter> ipfix_;
+  std::optional<Warden> warden_;
   std::optional<Publisher> publisher_;
 };
 
@@ -104,8 +118,11 @@ void Service::start() {
   for (const int number : kHandledSignals) signals_.add(number);
   await_signal();
   mask_signals(SIG_BLOCK);  // in the threads that start here, whose reads they would interrupt
+  std::vector<EventListener*> listeners{&warden_->overseer()};
+  if (ipfix_) listeners.push_back(&*ipfix_);
+  if (ipfix_ && replaying()) ipfix_->pace();
   publisher_.emplace(*dataplane_, governor_.catalog(), log_ ? &*log_ : nullptr,
-                     control_ ? &*control_ : nullptr);
+                     control_ ? &*control_ : nullptr, std::move(listeners));
   dataplane_->start([this] { io_.stop(); });
   mask_signals(SIG_UNBLOCK);
   if (std::uint64_t limit = 0; sd_watchdog_enabled(0, &limit) > 0) {
@@ -130,16 +147,21 @@ void Service::announce() {
 void Service::stop() {
   sd_notify(0, "STOPPING=1");
   watchdog_.cancel();
+  if (ipfix_) ipfix_->pace();
   dataplane_->stop();
+  warden_->overseer().finish();
   publisher_->finish();
   const auto deadline = std::chrono::steady_clock::now() + kFarewell;
   io_.restart();
-  while (control_ && control_->sending() && io_.run_one_until(deadline) > 0) continue;
+  const auto sending = [&] { return (control_ && control_->sending()) || warden_->sending(); };
+  while (sending() && io_.run_one_until(deadline) > 0) continue;
 
   const WorkerReport total = dataplane_->snapshot().total();
   const auto& dropped = total.counters.dropped;
   log_notice(fmt::format("stopped: {} packets, {} dropped, {} flows", total.counters.received,
                          std::reduce(dropped.begin(), dropped.end()), total.pipeline.flows_begun));
+  if (ipfix_)
+    log_notice(fmt::format("IPFIX: {} records sent, {} lost", ipfix_->sent(), ipfix_->lost()));
   dataplane_->throw_failures();
   if (replaying() && log_ && !log_->last_failure().empty())
     throw std::runtime_error(log_->last_failure());
@@ -189,12 +211,15 @@ Status Service::status() {
                 .last_reload_succeeded = governor_.last_reload_succeeded(),
                 .subscribers = control_ ? control_->subscribers() : 0,
                 .events_lost_by_subscribers = control_ ? control_->events_lost() : 0,
-                .events_lost_by_log = publisher_->lost_by_log()};
+                .events_lost_by_log = publisher_->lost_by_log(),
+                .probe = settings().outlets.probe};
+  status.assurance = warden_->report(status.snapshot.total().counters);
+  if (ipfix_) status.ipfix = {ipfix_->sent(), ipfix_->lost()};
   if (const auto& previous = governor_.previous()) {
     status.previous_model = {previous->model_id, previous->model_source()};
   }
   const auto names = governor_.catalog().names();
-  const std::vector<Treatment>& treatments = active.policy.treatments;
+  const std::vector<Treatment>& treatments = governor_.policy().treatments;
   for (std::size_t id = 0; id < names->classes.size(); ++id) {
     status.classes.push_back(
         {names->classes[id], id < treatments.size() ? treatments[id] : Treatment{}});

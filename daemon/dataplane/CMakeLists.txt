@@ -14,7 +14,7 @@ flowsieve_library(flowsieve_dataplane
   SOURCES buffers.cpp checksums.cpp dataplane.cpp doorbell.cpp dpdk_port.cpp eal.cpp far_end.cpp feeder.cpp
           interface.cpp kernel_bridge.cpp kernel_path.cpp kernel_tap.cpp limiter.cpp offloads.cpp
           privileges.cpp
-          recorder.cpp reports.cpp steering.cpp worker.cpp xdp_socket.cpp
+          recorder.cpp reports.cpp sampler.cpp steering.cpp worker.cpp xdp_socket.cpp
   PUBLIC flowsieve_core
   PRIVATE flowsieve_dpdk flowsieve_files PkgConfig::kernel_ports Threads::Threads)
 # libpcap and the kernel each define a struct bpf_insn.

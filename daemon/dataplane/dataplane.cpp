@@ -214,6 +214,15 @@ FlowPage Dataplane::find_flows(const FlowQuery& query) {
   return page;
 }
 
+bool Dataplane::take_samples(SampleBatch& batch, Wanted wanted) {
+  batch.samples.clear();
+  batch.bytes.clear();
+  batch.trials.clear();
+  bool more = false;
+  for (const auto& worker : parts_->workers) more |= worker->sampler().take(batch, wanted);
+  return more;
+}
+
 std::size_t Dataplane::take_events(std::span<FlowEvent> events) {
   const Workers& workers = parts_->workers;
   std::size_t count = 0;

@@ -1,7 +1,7 @@
 // The ports and the workers, as the rest of the daemon sees them. No DPDK type comes past here.
 //
-// All of it is for the control thread, except `take_events`. A call that asks the workers waits for
-// their next turn, so it never returns while one of them is stuck.
+// All of it is for the control thread, except the two that take. A call that asks the workers waits
+// for their next turn, so it never returns while one of them is stuck.
 #pragma once
 
 #include <functional>
@@ -12,6 +12,7 @@
 #include "daemon/dataplane/options.h"
 #include "daemon/dataplane/plan.h"
 #include "daemon/dataplane/reports.h"
+#include "daemon/dataplane/samples.h"
 
 namespace flowsieve {
 
@@ -42,6 +43,9 @@ class Dataplane {
 
   // For one thread. Fills the first of `events`, and says how many.
   std::size_t take_events(std::span<FlowEvent> events);
+
+  // For one thread at a time. Replaces the batch's content, and says whether more is waiting.
+  bool take_samples(SampleBatch& batch, Wanted wanted);
 
  private:
   struct Parts;

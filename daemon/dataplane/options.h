@@ -49,6 +49,9 @@ struct DataplaneOptions {
   std::uint32_t pending_flows = 1U << 18;
   Timeouts timeouts;
 
+  std::uint32_t sample_one_in = 0;  // flows, for the audit; 0 for none
+  Duration interim_period{};        // between the records of a long flow; 0 for none
+
   // For DPDK devices.
   std::uint16_t mtu = 9000;
   std::uint32_t extra_buffers = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "core/flow/verdict.h"
 #include "core/policy/policy.h"
@@ -13,6 +14,7 @@ struct Plan {
   ModelId model{};
   Policy policy;
   Mode mode = Mode::kObserve;
+  std::optional<WindowSpec> shadow_window;  // set while a shadow model wants trials
 };
 
 }  // namespace flowsieve

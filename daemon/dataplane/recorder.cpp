@@ -15,10 +15,12 @@ void Recorder::on_verdict(FlowSlot /*slot*/, const Flow& flow, const Opening* op
     ++counters_.verdict_delays[std::ranges::count_if(kVerdictDelays, longer)];
     counters_.verdict_delay_sum += delay;
   }
+  sampler_.on_verdict(flow, opening);
   stage(flow, std::nullopt);
 }
 
 void Recorder::on_end(FlowSlot /*slot*/, const Flow& flow, EndReason reason) {
+  sampler_.on_end(flow);
   stage(flow, reason);
 }
 

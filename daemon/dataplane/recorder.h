@@ -4,13 +4,14 @@
 
 #include "daemon/dataplane/reports.h"
 #include "daemon/dataplane/ring.h"
+#include "daemon/dataplane/sampler.h"
 
 namespace flowsieve {
 
 // Counts one worker's verdicts, and passes its flows' events to the thread that writes them.
 class Recorder final : public FlowSink {
  public:
-  explicit Recorder(WorkerCounters& counters) : counters_(counters) {}
+  Recorder(WorkerCounters& counters, Sampler& sampler) : counters_(counters), sampler_(sampler) {}
 
   void use(const Policy& policy) { policy_ = &policy; }
 
@@ -22,6 +23,16 @@ class Recorder final : public FlowSink {
 
   void on_verdict(FlowSlot slot, const Flow& flow, const Opening* opening) override;
   void on_end(FlowSlot slot, const Flow& flow, EndReason reason) override;
+  void on_sample(const Flow& flow, const Frame& frame, Direction direction) override {
+    sampler_.on_packet(flow, frame, direction);
+  }
+
+  // It goes in line with the events, so that it cannot pass its flow's end. If the ring is full,
+  // the next record makes up for it.
+  void on_interim(const Flow& flow) {
+    const FlowEvent event{.flow = flow, .interim = true};
+    ring_.push({&event, 1});
+  }
 
   void publish() {
     if (staged_count_ > 0) push_staged();
@@ -37,6 +48,7 @@ class Recorder final : public FlowSink {
   void push_staged();
 
   WorkerCounters& counters_;
+  Sampler& sampler_;
   const Policy* policy_ = nullptr;
   Time time_;
   bool waits_ = false;

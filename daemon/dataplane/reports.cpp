@@ -27,6 +27,8 @@ void add(WorkerCounters& sum, const WorkerCounters& part) {
   sum.verdict_delay_sum += part.verdict_delay_sum;
   sum.events += part.events;
   sum.events_lost += part.events_lost;
+  sum.samples_lost += part.samples_lost;
+  sum.trials_lost += part.trials_lost;
   sum.busy += part.busy;
   for (std::size_t id = 0; id < kMaxCountedClasses; ++id) add(sum.classes[id], part.classes[id]);
 }

@@ -52,6 +52,8 @@ struct WorkerCounters {
   Duration verdict_delay_sum{};
   std::uint64_t events = 0;
   std::uint64_t events_lost = 0;
+  std::uint64_t samples_lost = 0;
+  std::uint64_t trials_lost = 0;
   std::chrono::nanoseconds busy{};
   std::array<ClassCounters, kMaxCountedClasses> classes{};
 };
@@ -86,6 +88,7 @@ struct FlowEvent {
   std::uint32_t lost_before = 0;  // events of this worker that found its ring full
   Action action = Action::kPass;
   std::optional<EndReason> end;  // none at the verdict
+  bool interim = false;          // no event at all, but a long flow so far, for IPFIX
 };
 
 }  // namespace flowsieve

@@ -31,6 +31,7 @@ PipelineOptions pipeline_options_for(const DataplaneOptions& options) {
                 .hash_seed = pipeline.hash_seed};
   }
   pipeline.timeouts = options.timeouts;
+  pipeline.sample_one_in = options.sample_one_in;
   return pipeline;
 }
 
@@ -73,8 +74,10 @@ inline bool Worker::turn() {
   }
   relay();
   recorder_.set_time(time_);
-  const bool sweeping = pipeline_.expire(now_, kExpiryBudget);
+  bool sweeping = pipeline_.expire(now_, kExpiryBudget);
   recorder_.publish();
+  sweeping |= interim_sweep_.advance(flows(), now_, time_, kExpiryBudget,
+                                     [this](const Flow& flow) { recorder_.on_interim(flow); });
   const bool asked = mailbox_.answer();
   return from_ports_ + from_rings_ > 0 || sweeping || asked;
 }
@@ -312,6 +315,7 @@ void Worker::use(const Plan& plan, const Limiters& limiters) {
   limiters_ = &limiters;
   pipeline_.use(plan.classifier.get(), plan.model);
   recorder_.use(plan.policy);
+  sampler_.use(plan.shadow_window);
 }
 
 void Worker::report(WorkerReport& report) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon/dataplane/burst.h"
+#include "daemon/dataplane/interim_sweep.h"
 #include "daemon/dataplane/limiter.h"
 #include "daemon/dataplane/mailbox.h"
 #include "daemon/dataplane/plan.h"
@@ -32,6 +33,7 @@ class Worker {
 
   Mailbox& mailbox() { return mailbox_; }
   unsigned take_events(std::span<FlowEvent> events) { return recorder_.take(events); }
+  Sampler& sampler() { return sampler_; }
 
   // The rest is for jobs in the mailbox, or for when the worker is not running.
   void use(const Plan& plan, const Limiters& limiters);
@@ -96,8 +98,10 @@ class Worker {
   std::vector<Batch> to_others_;   // by worker
   Steering steering_;
   WorkerCounters counters_;
-  Recorder recorder_{counters_};
+  Sampler sampler_{counters_, options_.sample_one_in != 0};
+  Recorder recorder_{counters_, sampler_};
   Pipeline pipeline_;
+  InterimSweep interim_sweep_{options_.interim_period};
 
   PacketRing inbox_{kHandOffRingSize};   // of flows that this worker owns
   PacketRing outbox_{kHandOffRingSize};  // to be sent for workers that have no queue of their own

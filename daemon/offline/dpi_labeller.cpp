@@ -55,6 +55,18 @@ class DpiLabeller final : public Labeller {
     }
   }
 
+  bool settled(FlowSlot slot) const override { return !flows_[slot].label.empty(); }
+
+  std::set<std::string> classes() const {
+    std::set<std::string> names;
+    const std::span protocols(ndpi_get_proto_defaults(module_.get()),
+                              ndpi_get_num_supported_protocols(module_.get()));
+    for (const ndpi_proto_defaults_t& protocol : protocols) {
+      if (protocol.func != nullptr) names.insert(class_of({.app_protocol = protocol.protoId}));
+    }
+    return names;
+  }
+
   std::string take_label(FlowSlot slot, const Flow& /*flow*/) override {
     Inspection flow = std::exchange(flows_[slot], {});
     if (flow.label.empty()) conclude(flow);
@@ -100,5 +112,7 @@ class DpiLabeller final : public Labeller {
 }  // namespace
 
 std::unique_ptr<Labeller> dpi_labeller() { return std::make_unique<DpiLabeller>(); }
+
+std::set<std::string> dpi_classes() { return DpiLabeller().classes(); }
 
 }  // namespace flowsieve

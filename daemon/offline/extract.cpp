@@ -12,15 +12,6 @@ namespace {
 constexpr WindowSpec kAllPackets{WindowKind::kPackets, kMaxWindowLength};
 constexpr WindowSpec kAllData{WindowKind::kData, kMaxWindowLength};
 
-std::string table_header() {
-  RowText row;
-  row.add("start,label,", kFlowColumns, ",community_id,coverage,window_scale,history");
-  for (const std::string_view window : {",packet", ",data"}) {
-    for (std::size_t n = 1; n <= kMaxWindowLength; ++n) row.add(window, n);
-  }
-  return std::string(row.add('\n').view());
-}
-
 void add_history(RowText& row, const Observation& window) {
   for (std::size_t at = 0; at < window.count; ++at) {
     const auto letter = static_cast<char>(window.kinds[at]);
@@ -42,28 +33,18 @@ class TableWriter final : public FlowSink {
   TableWriter(Labeller* labeller, const TextSink& out) : labeller_(labeller), out_(out) {}
 
   void on_verdict(FlowSlot /*slot*/, const Flow& /*flow*/, const Opening* opening) override {
-    if (opening == nullptr) return;
-    packets_ = opening->observe(kAllPackets);
-    data_ = opening->observe(kAllData);
+    if (opening != nullptr) windows_ = windows_of(*opening);
   }
 
   void on_end(FlowSlot slot, const Flow& flow, EndReason /*reason*/) override {
     if (flow.verdict.reason == Reason::kMidStream)
-      packets_ = data_ = {.coverage = Coverage::kMidStream};
+      windows_.packets = windows_.data = {.coverage = Coverage::kMidStream};
     const std::string label = labeller_ != nullptr ? labeller_->take_label(slot, flow) : "";
     ++counts_.flows;
     counts_.labelled += !label.empty();
-
-    line_ = RowText().add(RowText::Seconds{flow.start}, ',').view();
-    append_csv_cell(line_, label);
-    RowText row;
-    add_flow_columns(row.add(','), flow);
-    row.add(',', CommunityId(flow.key).view(), ',', kCoverages[index_of(packets_.coverage)].name,
-            ',', packets_.window_scale, ',');
-    add_history(row, packets_);
-    add_sizes(row, packets_);
-    add_sizes(row, data_);
-    out_(line_ += row.add('\n').view());
+    line_.clear();
+    append_flow_table_row(line_, flow, label, windows_);
+    out_(line_);
   }
 
   const ExtractCounts& counts() const { return counts_; }
@@ -71,17 +52,44 @@ class TableWriter final : public FlowSink {
  private:
   Labeller* labeller_;
   const TextSink& out_;
-  Observation packets_;
-  Observation data_;
+  BothWindows windows_;
   std::string line_;
   ExtractCounts counts_;
 };
 
 }  // namespace
 
+BothWindows windows_of(const Opening& opening) {
+  return {opening.observe(kAllPackets), opening.observe(kAllData)};
+}
+
+std::string flow_table_header() {
+  RowText row;
+  row.add("start,label,", kFlowColumns, ",community_id,coverage,window_scale,history");
+  for (const std::string_view window : {",packet", ",data"}) {
+    for (std::size_t n = 1; n <= kMaxWindowLength; ++n) row.add(window, n);
+  }
+  return std::string(row.add('\n').view());
+}
+
+void append_flow_table_row(std::string& out, const Flow& flow, std::string_view label,
+                           const BothWindows& windows) {
+  const auto& [packets, data] = windows;
+  out += RowText().add(RowText::Seconds{flow.start}, ',').view();
+  append_csv_cell(out, label);
+  RowText row;
+  add_flow_columns(row.add(','), flow);
+  row.add(',', CommunityId(flow.key).view(), ',', kCoverages[index_of(packets.coverage)].name, ',',
+          packets.window_scale, ',');
+  add_history(row, packets);
+  add_sizes(row, packets);
+  add_sizes(row, data);
+  out += row.add('\n').view();
+}
+
 ExtractCounts extract_table(Replay& replay, Labeller* labeller, const TextSink& out,
                             const ReportProgress& report) {
-  out(table_header());
+  out(flow_table_header());
   TableWriter writer(labeller, out);
   Pipeline pipeline(replay_options(), writer);
   // Within a longer burst, a slot could pass to a new flow before the labeller saw the old one.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -17,12 +18,19 @@ class Labeller {
   // Called for each tracked frame, before the pipeline sees the next.
   virtual void see(const Frame& frame, const Outcome& outcome, const Input& origin) = 0;
 
-  // Called at a flow's end; its slot is then free for another. Empty where there is no label.
+  // Whether more frames of a flow that it has seen would change nothing.
+  virtual bool settled(FlowSlot /*slot*/) const { return false; }
+
+  // Called once for a flow, at its end or sooner; its slot is then free for another. Empty where
+  // there is no label.
   virtual std::string take_label(FlowSlot slot, const Flow& flow) = 0;
 };
 
 // By libndpi: the outermost protocol in lower case, or `unknown` where inspection finds none.
 std::unique_ptr<Labeller> dpi_labeller();
+
+// The classes for which libndpi has a dissector. It never names an app that only runs over these.
+std::set<std::string> dpi_classes();
 
 // By the name of the folder that holds the capture in which the flow begins.
 std::unique_ptr<Labeller> folder_labeller();

@@ -14,6 +14,7 @@ namespace flowsieve {
 struct Names {
   std::vector<std::string> classes;
   std::vector<std::string> models;
+  std::string probe_member;  // as JSON, led by a comma
 
   // A flow's event. Without `end`, `verdict` tells the decision from a flow that goes on.
   void append_event(std::string& out, const Flow& flow, Action action, bool verdict,
@@ -24,6 +25,8 @@ struct Names {
 // are fetched after an event are never too old for it.
 class Catalog {
  public:
+  explicit Catalog(std::string_view probe);
+
   std::shared_ptr<const Names> names() const {
     const std::scoped_lock lock(mutex_);
     return names_;
@@ -34,7 +37,7 @@ class Catalog {
 
  private:
   mutable std::mutex mutex_;
-  std::shared_ptr<const Names> names_ = std::make_shared<Names>();
+  std::shared_ptr<const Names> names_;
   std::uint16_t next_model_ = 0;
 };
 

@@ -1,54 +1,17 @@
 #include <ctime>
 #include <fstream>
 
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
 #include <unistd.h>
 
+#include "daemon/telemetry/exposition.h"
 #include "daemon/telemetry/status.h"
 
 namespace flowsieve {
 namespace {
 
 using prometheus::MetricType;
-using Labels = std::vector<prometheus::ClientMetric::Label>;
 
 double in_seconds(auto duration) { return std::chrono::duration<double>(duration).count(); }
-
-// Each sample belongs to the family that was begun last.
-class Exposition {
- public:
-  Exposition& counter(const std::string& name, const char* help) {
-    return family(name + "_total", help, MetricType::Counter);
-  }
-  Exposition& gauge(const std::string& name, const char* help) {
-    return family(name, help, MetricType::Gauge);
-  }
-  Exposition& family(const std::string& name, const char* help, MetricType type) {
-    families_.push_back({"flowsieve_" + name, help, type, {}});
-    return *this;
-  }
-
-  prometheus::ClientMetric& add(auto value, Labels labels = {}) {
-    prometheus::ClientMetric& metric = families_.back().metric.emplace_back();
-    metric.label = std::move(labels);
-    metric.counter.value = metric.gauge.value = static_cast<double>(value);
-    return metric;
-  }
-
-  void add_by_reason(std::ranges::range auto&& table, const auto& counts) {
-    for (const auto& row : table)
-      add(counts[index_of(row.value)], {{"reason", std::string(row.name)}});
-  }
-
-  std::string text() const {
-    const prometheus::TextSerializer serializer;
-    return serializer.Serializer::Serialize(families_);
-  }
-
- private:
-  std::vector<prometheus::MetricFamily> families_;
-};
 
 void expose_packets(Exposition& out, const WorkerReport& total) {
   const WorkerCounters& counters = total.counters;
@@ -144,9 +107,15 @@ void expose_events(Exposition& out, const Status& status, const WorkerCounters& 
   out.add(status.events_lost_by_log, {{"reason", "log"}});
   out.add(status.events_lost_by_subscribers, {{"reason", "subscriber"}});
   out.gauge("subscribers", "Clients that receive events").add(status.subscribers);
+  if (!status.ipfix) return;
+  out.counter("ipfix_records", "Records for the IPFIX collector");
+  out.add(status.ipfix->sent, {{"result", "sent"}});
+  out.add(status.ipfix->lost, {{"result", "lost"}});
 }
 
 void expose_control(Exposition& out, const Status& status) {
+  out.gauge("probe_info", "This daemon's name, and its model")
+      .add(1, {{"model", status.model.id}, {"probe", status.probe}});
   out.gauge("model_info", "The model in use").add(1, {{"model", status.model.id}});
   out.gauge("mode", "1 for the mode in force");
   for (const auto& row : kModes)
@@ -183,6 +152,7 @@ std::string metrics_text(const Status& status) {
   expose_events(out, status, total.counters);
   expose_control(out, status);
   expose_process(out, status);
+  expose_assurance(out, status.assurance);
   return out.text();
 }
 

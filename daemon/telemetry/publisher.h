@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <mutex>
 #include <string>
 #include <thread>
 
@@ -21,12 +22,24 @@ class Audience {
   virtual void broadcast(std::string lines, std::size_t count) = 0;
 };
 
+// Whoever needs the events as data, interim ones included. Called by the publisher's thread.
+class EventListener {
+ public:
+  virtual ~EventListener() = default;
+
+  virtual void hear(std::span<const FlowEvent> events, const Names& names) = 0;
+};
+
 // Turns the workers' events into text, on a thread of its own: a slow disk then delays neither
 // packets nor the control socket.
 class Publisher {
  public:
   // The log and the audience may be null.
-  Publisher(Dataplane& dataplane, const Catalog& catalog, EventLog* log, Audience* audience);
+  Publisher(Dataplane& dataplane, const Catalog& catalog, EventLog* log, Audience* audience,
+            std::vector<EventListener*> listeners);
+
+  // For any thread. Publishes a JSON object that is about no flow.
+  void announce(std::string event);
 
   // Publishes what the workers have left, once they have stopped.
   void finish() { thread_ = {}; }
@@ -35,12 +48,15 @@ class Publisher {
 
  private:
   void run(const std::stop_token& stop);
-  void publish(std::span<const FlowEvent> events);
+  void publish(std::span<const FlowEvent> events, std::span<const std::string> announcements);
 
   Dataplane& dataplane_;
   const Catalog& catalog_;
   EventLog* log_;
   Audience* audience_;
+  const std::vector<EventListener*> listeners_;
+  std::mutex mutex_;
+  std::vector<std::string> announcements_;
   std::uint64_t sequence_ = 0;  // counts the events that were lost too
   std::string lines_;
   std::atomic<std::uint64_t> lost_by_log_ = 0;

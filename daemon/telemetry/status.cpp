@@ -44,6 +44,7 @@ std::string status_json(const Status& status) {
   const std::chrono::duration<double> uptime = std::chrono::system_clock::now() - status.started;
   Json json{
       {"version", FLOWSIEVE_VERSION},
+      {"probe", status.probe},
       {"uptime_seconds", uptime.count()},
       {"attachment", kAttachments[index_of(status.attachment)].name},
       {"mode", name_of(status.mode)},
@@ -78,6 +79,8 @@ std::string status_json(const Status& status) {
   for (std::size_t id = 0; id < status.classes.size(); ++id) {
     json["classes"].push_back(describe(status.classes[id], counters.classes[id]));
   }
+  if (status.ipfix) json["ipfix"] = {{"sent", status.ipfix->sent}, {"lost", status.ipfix->lost}};
+  describe_assurance(json, status.assurance);
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/assurance/report.h"
 #include "daemon/dataplane/options.h"
 #include "daemon/dataplane/reports.h"
 
@@ -19,6 +20,11 @@ struct ModelStatus {
 struct ClassStatus {
   std::string name;
   Treatment treatment;
+};
+
+struct IpfixStatus {
+  std::uint64_t sent = 0;
+  std::uint64_t lost = 0;
 };
 
 // All that the daemon says of itself at one moment, to `status` and to Prometheus alike.
@@ -36,6 +42,9 @@ struct Status {
   std::uint64_t subscribers = 0;
   std::uint64_t events_lost_by_subscribers = 0;
   std::uint64_t events_lost_by_log = 0;
+  std::string probe;
+  std::optional<IpfixStatus> ipfix;
+  AssuranceReport assurance;
 };
 
 std::string status_json(const Status& status);

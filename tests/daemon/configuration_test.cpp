@@ -69,15 +69,18 @@ TEST_F(Configuration, TakesAWholeNumberWithAPoint) {
 
 TEST_F(Configuration, GivesWayToFlags) {
   const Settings settings = read(R"({"bridge": ["a", "b"], "workers": 2, "log": "x"})",
-                                 {.tap = {"c"}, .log = "y", .metrics = "off"});
+                                 {.tap = {"c"}, .log = "y", .metrics = "off", .probe = "p"});
   EXPECT_EQ(settings.dataplane.attachment, Attachment::kTap);
   EXPECT_THAT(settings.dataplane.inputs, ElementsAre("c"));
   EXPECT_EQ(settings.dataplane.workers, 2);
-  EXPECT_EQ(settings.outlets, (Outlets{.log = "y", .socket = "/run/flowsieve/control.sock"}));
+  EXPECT_EQ(settings.outlets, (Outlets{.log = "y",
+                                       .socket = "/run/flowsieve/control.sock",
+                                       .suspensions = "/run/flowsieve/control.sock.suspended.json",
+                                       .probe = "p"}));
 }
 
 TEST_F(Configuration, ListensNowhereForACaptureUnlessAsked) {
-  EXPECT_EQ(read_settings({.read = {"a.pcap"}}).outlets, Outlets{});
+  EXPECT_EQ(read_settings({.read = {"a.pcap"}, .probe = "p"}).outlets, Outlets{.probe = "p"});
 }
 
 TEST_F(Configuration, NamesThePlaceOfEachFault) {
@@ -93,6 +96,8 @@ TEST_F(Configuration, NamesThePlaceOfEachFault) {
        R"(flows.timeouts: unknown key "upd"; did you mean "udp"?)"},
       {R"({"flows": {"capacity": 1000, "pending": 2000}})",
        "flows.pending: expected a whole number from 64 to 1000"},
+      {R"({"audit": {"one_in": 0}})", "audit.one_in: expected a whole number from 1 to"},
+      {R"({"ipfix": "127.0.0.1:0"})", "ipfix: expected an address and a port"},
       {R"({"workers": 2, "dataplane": {"cpus": [1]}})", "a CPU for each of 2 workers"},
       {R"({"tap": "a", "bridge": "b,c"})", R"(bridge: give either this or "tap")"},
       {R"({"policy": {"exempt": {"ports": [22, 70000]}}})", "policy.exempt.ports[1]: expected"},

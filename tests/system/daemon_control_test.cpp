@@ -191,7 +191,10 @@ TEST_F(DaemonControl, HasEveryMetricInItsManual) {
     ++families;
   }
   EXPECT_EQ(std::ranges::count_if(lines_of(manual),
-                                  [](const auto& row) { return row.starts_with("| `flowsieve_"); }),
+                                  [](const auto& row) {
+                                    return row.starts_with("| `flowsieve_") &&
+                                           !row.ends_with("† |");
+                                  }),
             families);
 }
 

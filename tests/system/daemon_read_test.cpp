@@ -14,13 +14,14 @@ namespace {
 using testing::HasSubstr;
 
 // When the sweep comes by decides only whether an idle flow is said to end by timeout or shutdown.
+// Only the daemon ends an event with its probe's name.
 std::multiset<std::string> flow_events_in(const std::string& text) {
   std::multiset<std::string> events;
   for (std::string line : lines_of(text)) {
     if (line.find(R"("event_type":"flow")") == std::string::npos) continue;
     if (const auto at = line.find(R"("shutdown")"); at != std::string::npos)
       line.replace(at, 10, R"("timeout")");
-    events.insert(line);
+    events.insert(line.substr(0, std::min(line.find(R"(,"probe":)"), line.size() - 1)));
   }
   return events;
 }
