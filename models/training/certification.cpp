@@ -12,24 +12,17 @@ namespace {
 // A few errors cannot show how bursty they are, so this many of the closest calls stand in.
 constexpr std::uint64_t kErrorsToSeeBursts = 10;
 
-// The drift allowed for is empirical. An FDR gets more, since it also moves with the mix of
-// classes.
-constexpr double kFarDrift = 1;
-constexpr double kFdrDrift = 2;
+// What follows is empirical. Errors of the kinds that were seen may double. An FDR also moves with
+// the mix of classes, the more so when its errors come from a few bursts.
+constexpr double kLeastFdrGrowth = 1.5;
 
-// New kinds of false alarm come from flows that nearly fire today. A share of all flows is taken to
-// gain an exponentially distributed score.
-constexpr double kDriftingShare = 0.006;
-constexpr double kMeanScoreGain = 0.5;
-
-// By level: the share of flows that do not fire there, but would after such a gain.
-std::vector<double> near_miss_curve(const Curve& errors) {
-  const double decay = std::exp(-1 / (kMeanScoreGain * kLevelsPerUnit));
-  std::vector<double> curve(kNever);
-  for (Level level = kNever - 1; level > 0; --level) {
-    curve[level - 1] = decay * (curve[level] + errors[level].rate() - errors[level - 1].rate());
-  }
-  return curve;
+// New kinds of flow score lower than a stage's own, and most of them lower than its boundary. This
+// is the share of all negatives that is taken to fire for that reason: 0.12% at the boundary.
+double novelty_at(Level level) {
+  constexpr double kOutOfReach = 0.7;
+  constexpr double kSharePerSquare = 0.0025;
+  const double depth = std::max(kOutOfReach - threshold_of(level), 0.0);
+  return kSharePerSquare * depth * depth;
 }
 
 // The levels at which testing begins, each with an equal part of the risk. A FAR is easiest to
@@ -54,7 +47,7 @@ std::vector<Level> starting_levels(const Goal& goal, std::span<const Trial> tria
     const auto level = std::ranges::lower_bound(curve, calls, {}, &Count::trials) - curve.begin();
     starts.push_back(std::min(static_cast<Level>(level), walk.last));
     calls /= 2;
-  } while (calls >= 2 * least_calls && starts.size() < kMostStarts);
+  } while (calls >= least_calls * 3 / 2 && starts.size() < kMostStarts);
   return starts;
 }
 
@@ -62,18 +55,20 @@ std::vector<Level> starting_levels(const Goal& goal, std::span<const Trial> tria
 
 Witness::Witness(const Constraint& constraint, std::span<const Trial> trials)
     : constraint_(constraint),
+      negatives_(std::ranges::count_if(
+          trials, [&](const Trial& trial) { return constraint.forbids(trial.label); })),
       errors_(error_curve(constraint, trials)),
       dispersions_(dispersion_curve(constraint, trials)) {
   const std::uint64_t errors = std::min(kErrorsToSeeBursts, errors_.back().events);
   least_dispersion_ =
       dispersions_[std::ranges::lower_bound(errors_, errors, {}, &Count::events) - errors_.begin()];
-  if (constraint.rate == Rate::kFar) near_misses_ = near_miss_curve(errors_);
 }
 
-double Witness::drift(Level level) const {
-  const double seen = errors_[level].rate();
-  if (constraint_.rate == Rate::kFdr) return kFdrDrift * seen;
-  return std::hypot(kFarDrift * seen, kDriftingShare * near_misses_[level]);
+double Witness::drift(Level level, const Evidence& evidence) const {
+  const double growth =
+      constraint_.rate == Rate::kFar ? 1 : std::max(evidence.burst_factor, kLeastFdrGrowth);
+  const double novelty = novelty_at(level) * Count{negatives_, evidence.flows}.rate();
+  return std::hypot(growth * evidence.seen, novelty);
 }
 
 Evidence Witness::at(Level level, Assurance assurance) const {
@@ -86,7 +81,7 @@ Evidence Witness::at(Level level, Assurance assurance) const {
   if (assurance.drift_margin) {
     // Chance and drift are independent, so they add as standard deviations do.
     const double chance = evidence.bound - evidence.seen;
-    evidence.drift_margin = std::hypot(chance, drift(level)) - chance;
+    evidence.drift_margin = std::hypot(chance, drift(level, evidence)) - chance;
   }
   return evidence;
 }

@@ -25,13 +25,13 @@ class Witness {
   bool is_safe(Level level, Assurance assurance) const;
 
  private:
-  double drift(Level level) const;
+  double drift(Level level, const Evidence& evidence) const;
 
   Constraint constraint_;
+  std::uint64_t negatives_;
   Curve errors_;
   std::vector<double> dispersions_;
   double least_dispersion_ = 1;
-  std::vector<double> near_misses_;
 };
 
 // What is settled before the held-out flows are looked at.

@@ -27,12 +27,18 @@ class ChainBuilder {
       const auto fires = [&](std::size_t stage) {
         return learned[stage].chosen.levels[course_.profiles.of_row[row]] <= levels[stage];
       };
-      const std::size_t own =
-          std::ranges::find(task_.goals, task_.labels[row], &Goal::label) - task_.goals.begin();
+      const std::size_t own = stage_of(task_.labels[row]);
       if (own == learned.size() || !fires(own)) continue;
       const double recall = 1 / static_cast<double>(learned[own].final.stage.training_flows);
       for (std::size_t rival = 0; rival < learned.size(); ++rival) {
         if (fires(rival)) gains[own][rival] += recall;
+      }
+    }
+    // A limited pair's true class should take its flows before they can count as errors.
+    for (std::size_t called = 0; called < learned.size(); ++called) {
+      for (const Constraint& constraint : task_.goals[called].constraints) {
+        const std::size_t truly = stage_of(constraint.truly.value_or(ClassId::kUnknown));
+        if (truly < learned.size()) gains[truly][called] += 1;
       }
     }
     return best_order(gains);
@@ -64,6 +70,11 @@ class ChainBuilder {
   TrainedChain take() { return std::move(chain_); }
 
  private:
+  // Past the last for a label that is no class.
+  std::size_t stage_of(ClassId label) const {
+    return std::ranges::find(task_.goals, label, &Goal::label) - task_.goals.begin();
+  }
+
   Panel panel_of(const Rows& rows) const {
     if (course_.split.kind != SplitKind::kTime) return {course_.profiles, task_.labels, rows};
     return {course_.profiles, task_.labels, rows, time_blocks(course_.dataset, rows)};

@@ -71,8 +71,19 @@ class StageTrainer {
         rows_where(rows, [&](Row row) { return task_.labels[row] != goal_.label; });
     const Rows rivals =
         rows_where(negatives, [&](Row row) { return passes_gate(profiles.of_row[row]); });
-    return {thinned(profiles, positives_in(rows)),
-            thinned(profiles, rivals.empty() ? negatives : rivals)};
+    Examples examples{thinned(profiles, positives_in(rows)),
+                      thinned(profiles, rivals.empty() ? negatives : rivals)};
+
+    // The true class of a limited pair counts ten times, so the stage learns to avoid it most.
+    constexpr int kPairRepeats = 9;
+    const std::vector<Profile> paired = thinned(
+        profiles, rows_where(rivals, [&](Row row) {
+          return std::ranges::count(goal_.constraints, task_.labels[row], &Constraint::truly) > 0;
+        }));
+    for (int repeat = 0; repeat < kPairRepeats; ++repeat) {
+      examples.negatives.insert(examples.negatives.end(), paired.begin(), paired.end());
+    }
+    return examples;
   }
 
   Fit gated(Fit fit) const {
