@@ -16,3 +16,5 @@ flowsieve_bench(ndpi_peer SOURCES ndpi_peer.cpp
                 LIBRARIES flowsieve_core fmt::fmt PkgConfig::ndpi PkgConfig::pcap)
 flowsieve_bench(sampling_cost SOURCES sampling_cost.cpp
                 LIBRARIES flowsieve_chain flowsieve_dataplane flowsieve_dpdk flowsieve_files)
+flowsieve_bench(published_experiment SOURCES experiment/multi_class_svm.cpp experiment/published.cpp
+                LIBRARIES flowsieve_files flowsieve_training)

@@ -70,6 +70,20 @@ bench_sampling() {
   "$tools/sampling_cost" "$(busy_link)"
 }
 
+has_app_flows() {
+  [[ -d $data/apps ]] || { echo "Skipped: this needs the app flows in $data/apps." >&2 && false; }
+}
+
+bench_limits() {
+  has_app_flows || return 0
+  bench/experiment/limits.sh "$flowsieve" "$work"
+}
+
+bench_published() {
+  has_app_flows || return 0
+  "$tools/published_experiment" "$data/apps/june.csv" "$data/apps/july.csv" "$work/published.html"
+}
+
 mapfile -t all < <(compgen -A function bench_ | sed 's/^bench_//')
 (($# > 0)) || set -- "${all[@]}"
 for name; do

@@ -12,6 +12,8 @@
 namespace flowsieve {
 namespace {
 
+constexpr std::uint64_t kLeastPlotted = 10;
+
 // The rate is on a log scale, from a hundredth of the limit to ten times it.
 Chart recall_chart(const CheckedLimit& limit, const Tally& tally, std::span<const Trial> trials) {
   const double at_most = limit.limit.at_most;
@@ -30,6 +32,8 @@ Chart recall_chart(const CheckedLimit& limit, const Tally& tally, std::span<cons
               .alarming = limit.errors(tally).rate() > at_most};
   for (const double rate : {least, at_most / 10, at_most, most})
     chart.x_ticks.push_back({std::log(rate), percent(rate)});
+
+  if (trials.empty()) chart.caption = "The stage is disabled";
 
   const Curve errors = error_curve(limit.constraint, trials);
   const Curve recall = recall_curve(limit.constraint.called, trials);
@@ -57,14 +61,19 @@ Chart over_time(const Evaluation& evaluation, std::string title) {
   return chart;
 }
 
-// Periods in which no flow bears on the rate are left out. Gives the highest rate.
+// Gives the highest rate. Periods with a handful of flows are left out, unless all are like that:
+// their rates leap to 0 or 100% and would drown the rest.
 double add_series(Chart& chart, const Evaluation& evaluation, const std::string& name,
                   auto count_in) {
+  const bool any_solid = std::ranges::any_of(evaluation.periods, [&](const Period& period) {
+    return count_in(period.tally).trials >= kLeastPlotted;
+  });
   double highest = 0;
   auto& points = chart.series.emplace_back(Chart::Series{name}).points;
   for (const Period& period : evaluation.periods) {
     const Count count = count_in(period.tally);
-    if (count.trials > 0) points.push_back({hours_of(period.start), count.rate()});
+    if (count.trials < (any_solid ? kLeastPlotted : 1)) continue;
+    points.push_back({hours_of(period.start), count.rate()});
     highest = std::max(highest, count.rate());
   }
   return highest;
@@ -161,8 +170,12 @@ std::string evaluation_report(const Evaluation& evaluation, const Model& model,
   }
   html += html_section("Classes", "With 95% intervals.", html_table(class_table(evaluation)));
   if (evaluation.by) {
-    html += html_section("Accuracy, recall and precision" + by, "Times are in UTC.",
-                         html_charts(class_timelines(evaluation)));
+    html += html_section(
+        "Accuracy, recall and precision" + by,
+        fmt::format(
+            "Times are in UTC. These plots skip a period whose rate rests on fewer than {} cases.",
+            kLeastPlotted),
+        html_charts(class_timelines(evaluation)));
   }
   html += html_section("Confusion matrix",
                        evaluation.noun.heading +
