@@ -141,9 +141,6 @@ std::string try_limit(const LimitRequest& request, std::vector<Outcome> outcomes
   const TrainOptions ours = options_with({request}, Rule::kCertified);
   outcomes.push_back(outcome_of(
       "published rule", train_model(data.hour, options_with({request}, Rule::kPublished)), data));
-  outcomes.push_back(
-      outcome_of("published rule, all flows",
-                 train_model(data.history, options_with({request}, Rule::kPublished)), data));
   outcomes.push_back(outcome_of("certified, all flows", train_model(data.history, ours), data));
 
   const auto goals = make_goals(data.history, ours);

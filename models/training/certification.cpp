@@ -68,7 +68,7 @@ double Witness::drift(Level level, const Evidence& evidence) const {
   const double growth =
       constraint_.rate == Rate::kFar ? 1 : std::max(evidence.burst_factor, kLeastFdrGrowth);
   const double novelty = novelty_at(level) * Count{negatives_, evidence.flows}.rate();
-  return std::hypot(growth * evidence.seen, novelty);
+  return std::max(growth * evidence.seen, novelty);
 }
 
 Evidence Witness::at(Level level, Assurance assurance) const {
