@@ -58,10 +58,9 @@ bool holds_flows(const Inputs& inputs) {
   return !inputs.captures.empty() || is_flow_table(inputs.tables.front().opening(kMaxRowBytes));
 }
 
-Dataset load_dataset(const LabelledInputs& inputs, TableNeeds needs) {
-  Dataset empty = needs.columns.empty() ? flow_dataset() : table_dataset({});
-  return load_dataset(inputs, find_inputs(inputs.paths, warn), std::move(empty), std::move(needs),
-                      {});
+Dataset load_dataset(const LabelledInputs& inputs, const TableNeeds& needs) {
+  return load_dataset(inputs, find_inputs(inputs.paths, warn),
+                      needs.columns.empty() ? flow_dataset() : table_dataset({}), needs, {});
 }
 
 Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,

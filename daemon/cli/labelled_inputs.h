@@ -25,7 +25,7 @@ bool holds_flows(const Inputs& inputs);
 
 // Reads tables and captures into one data set, and tells the user what it left out. Throws if that
 // is everything.
-Dataset load_dataset(const LabelledInputs& inputs, TableNeeds needs);
+Dataset load_dataset(const LabelledInputs& inputs, const TableNeeds& needs);
 
 // The same for inputs that are already found, which are added to a data set of either kind.
 Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,

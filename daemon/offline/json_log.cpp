@@ -49,7 +49,13 @@ class Flattener final : public nlohmann::json::json_sax_t {
   bool number_integer(std::int64_t value) override { return whole_number(value); }
   bool number_unsigned(std::uint64_t value) override { return whole_number(value); }
   bool number_float(double value, const std::string& text) override { return leaf(value, text); }
-  bool string(std::string& text) override { return leaf(NAN, text); }
+
+  // Routers and others write their 64-bit counters in quotes.
+  bool string(std::string& text) override {
+    const bool has_comma = text.find(',') != std::string::npos;
+    return leaf(has_comma ? NAN : parse_number(text).value_or(NAN), text);
+  }
+
   bool binary(binary_t& /*bytes*/) override { return false; }
 
   bool start_object(std::size_t /*size*/) override {
@@ -85,7 +91,8 @@ class Flattener final : public nlohmann::json::json_sax_t {
   bool start_array(std::size_t /*size*/) override { return key_starts_.empty() || open_in_list(); }
 
   bool end_array() override {
-    if (in_list_ > 0 && --in_list_ == 0) store(static_cast<double>(std::exchange(length_, 0)));
+    if (in_list_ == 0) return true;
+    if (--in_list_ == 0) store(static_cast<double>(std::exchange(length_, 0)));
     return true;
   }
 

@@ -85,6 +85,7 @@ Predictor fit_adaboost(const TrainingSet& set) {
   }
   return [boosters](const Matrix<float>& points) {
     std::vector<cv::Mat> columns;
+    columns.reserve(boosters.size());
     for (const auto& booster : boosters) {
       columns.push_back(outputs_of(*booster, points, ml::DTrees::PREDICT_SUM));
     }

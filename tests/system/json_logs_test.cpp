@@ -17,7 +17,7 @@ constexpr auto kMinutes = R"({"time": 60, "v": 1} {"time": 121, "v": 2}
 
 TEST(JsonLogs, LeavesBecomeColumnsAndListsTheirLengths) {
   EXPECT_EQ(extract_log(R"({"host": "r1", "a": {"b": {"c": 1.5}, "up": true}, "routes": []}
-                           {"a": {"up": null}, "routes": [{"x": [1, 2]}, 7, []], "=late": -3})")
+                           {"a": {"up": null}, "routes": [{"x": [1, 2]}, 7, []], "=late": "-3"})")
                 .out,
             "time,label,a/b/c,a/up,routes,'=late\n"
             ",,1.5,1,0,\n"
