@@ -98,16 +98,16 @@ Predictor fit_adaboost(const TrainingSet& set) {
 
 Predictor fit_perceptron(const TrainingSet& set) {
   constexpr int kHiddenUnits = 64;
-  const std::size_t updates = 150'000'000 / (set.points.width() + set.classes + 40);
+  constexpr std::size_t kUpdates = 400'000;
   const cv::Mat points = view_of(set.points);
-  cv::Mat targets(points.rows, static_cast<int>(set.classes), CV_32F, cv::Scalar(-1));
+  cv::Mat targets = cv::Mat::zeros(points.rows, static_cast<int>(set.classes), CV_32F);
   for (int row = 0; row < points.rows; ++row) targets.at<float>(row, set.labels[row]) = 1;
   const auto network = ml::ANN_MLP::create();
   network->setLayerSizes(std::vector{points.cols, kHiddenUnits, targets.cols});
-  network->setActivationFunction(ml::ANN_MLP::SIGMOID_SYM, 2, 1);  // tanh
+  network->setActivationFunction(ml::ANN_MLP::SIGMOID_SYM);
   network->setTrainMethod(ml::ANN_MLP::BACKPROP, 0.01, 0.5);
   network->setTermCriteria(
-      steps(static_cast<int>(std::clamp<std::size_t>(updates / set.labels.size(), 1, 200))));
+      steps(static_cast<int>(std::clamp<std::size_t>(kUpdates / set.labels.size(), 1, 200))));
   network->train(ml::TrainData::create(points, ml::ROW_SAMPLE, targets),
                  ml::ANN_MLP::NO_INPUT_SCALE | ml::ANN_MLP::NO_OUTPUT_SCALE);
   return [network](const Matrix<float>& others) {
