@@ -5,7 +5,8 @@ pkg_check_modules(kernel_ports REQUIRED IMPORTED_TARGET GLOBAL libbpf libxdp lib
 add_library(flowsieve_dpdk INTERFACE)
 target_include_directories(flowsieve_dpdk SYSTEM INTERFACE ${dpdk_INCLUDE_DIRS})
 list(FILTER dpdk_CFLAGS_OTHER INCLUDE REGEX "^-m")
-target_compile_options(flowsieve_dpdk INTERFACE ${dpdk_CFLAGS_OTHER} "SHELL:-include rte_config.h"
+target_compile_options(flowsieve_dpdk INTERFACE ${dpdk_CFLAGS_OTHER}
+                       "SHELL:-include ${CMAKE_CURRENT_SOURCE_DIR}/dpdk_prelude.h"
                        $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 target_compile_definitions(flowsieve_dpdk INTERFACE RTE_USE_C11_MEM_MODEL)
 target_link_libraries(flowsieve_dpdk INTERFACE ${dpdk_LINK_LIBRARIES})
