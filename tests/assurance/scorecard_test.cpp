@@ -52,7 +52,7 @@ class SimulatedAudit {
   std::optional<Scorecard> scorecard_;
 };
 
-void expect_rare_suspensions(double limit, double burst_factor, int runs, int flows) {
+void expect_rare_suspensions(double limit, int burst_factor, int runs, int flows) {
   int suspended = 0;
   for (int seed = 0; seed < runs; ++seed)
     suspended += SimulatedAudit(limit, seed, burst_factor).run(flows).has_value();
