@@ -1,7 +1,5 @@
 #include "models/baselines/opencv_fitters.h"
 
-#include <cmath>
-
 #include <opencv2/ml.hpp>
 
 namespace flowsieve {
@@ -61,9 +59,6 @@ Predictor fit_tree(const TrainingSet& set) {
 Predictor fit_forest(const TrainingSet& set) {
   const auto forest = ml::RTrees::create();
   shape_trees(*forest, kDeepest);
-  // A node whose drawn coordinates are all constant becomes a leaf, so a wide table draws more.
-  const auto width = static_cast<double>(set.points.width());
-  forest->setActiveVarCount(cvRound(std::max(std::sqrt(width), width / 8)));
   forest->setTermCriteria(steps(100));
   return trained(forest, set);
 }
