@@ -12,9 +12,15 @@ namespace {
 // A few errors cannot show how bursty they are, so this many of the closest calls stand in.
 constexpr std::uint64_t kErrorsToSeeBursts = 10;
 
-// What follows is empirical. Errors of the kinds that were seen may double. An FDR also moves with
-// the mix of classes, the more so when its errors come from a few bursts.
-constexpr double kLeastFdrGrowth = 1.5;
+// What follows is empirical. This is by how many times the rate seen may grow. An FDR also moves
+// with the mix of classes, the more so when its errors come from a few bursts.
+double growth_of(Rate rate, const Evidence& evidence) {
+  constexpr double kLeastForFdr = 1.5;
+  constexpr double kFewErrors = 20;
+  if (rate == Rate::kFar) return 1;
+  const double fewness = kFewErrors / std::max(static_cast<double>(evidence.errors), kFewErrors);
+  return std::max(evidence.burst_factor * fewness, kLeastForFdr);
+}
 
 // New kinds of flow score lower than a stage's own, and most of them lower than its boundary. This
 // is the share of all negatives that is taken to fire for that reason: 0.12% at the boundary.
@@ -65,10 +71,8 @@ Witness::Witness(const Constraint& constraint, std::span<const Trial> trials)
 }
 
 double Witness::drift(Level level, const Evidence& evidence) const {
-  const double growth =
-      constraint_.rate == Rate::kFar ? 1 : std::max(evidence.burst_factor, kLeastFdrGrowth);
   const double novelty = novelty_at(level) * Count{negatives_, evidence.flows}.rate();
-  return std::max(growth * evidence.seen, novelty);
+  return std::max(growth_of(constraint_.rate, evidence) * evidence.seen, novelty);
 }
 
 Evidence Witness::at(Level level, Assurance assurance) const {

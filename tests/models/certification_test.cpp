@@ -117,6 +117,18 @@ TEST(Simulation, TheDriftMarginComesOnTop) {
             simulate(trainings() / 4, 4, Rule::kCertified, false).recall);
 }
 
+TEST(DriftMargin, DoesNotGrowWithTheNumberOfFlows) {
+  // An FDR of 5% that swings between 4% and 6%. The more flows, the larger its burst factor.
+  std::vector<Trial> trials;
+  for (std::uint32_t flow = 0; flow < 100'000; ++flow) {
+    const std::uint32_t block = flow / 5000;
+    trials.push_back({flow % 100 < 4 + block % 2 * 2 ? ClassId::kUnknown : ClassId{1}, 0, block});
+  }
+  const Evidence evidence = Witness({Rate::kFdr, ClassId{1}, {}, 0.2}, trials).at(0, {});
+  EXPECT_GT(evidence.burst_factor, 10);
+  EXPECT_NEAR(evidence.bound + evidence.drift_margin, 0.125, 0.001);
+}
+
 TEST(Dispersion, IsOneForEvenErrorsAndTheirNumberForOneBurst) {
   const auto dispersion_with_errors_in = [](auto is_error) {
     std::vector<Trial> trials;

@@ -111,6 +111,7 @@ TEST_F(ModelCommands, WrongUsageAndWrongFilesGetOneMessage) {
 TEST_F(ModelCommands, TrainOnCapturesAndJudgeTheirTableAlike) {
   for (const auto& [name, size] : {std::pair{"short", 40}, {"long", 900}}) {
     std::vector<Frames> flows;
+    flows.reserve(21);
     for (std::uint16_t flow = 0; flow < 20; ++flow) {
       flows.push_back(Conversation::tcp()
                           .from("192.0.2.1", 1000 + size + flow)
