@@ -116,6 +116,7 @@ std::string assumptions(const Certificate& certificate, const Noun& noun) {
   std::uint64_t flows = 0;
   for (const LabelCount& count : certificate.mix) flows += count.flows;
   std::vector<std::string> shares;
+  shares.reserve(certificate.mix.size());
   for (const LabelCount& count : certificate.mix) {
     shares.push_back(
         fmt::format("{} {}", count.label,

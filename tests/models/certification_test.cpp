@@ -120,6 +120,7 @@ TEST(Simulation, TheDriftMarginComesOnTop) {
 TEST(DriftMargin, DoesNotGrowWithTheNumberOfFlows) {
   // An FDR of 5% that swings between 4% and 6%. The more flows, the larger its burst factor.
   std::vector<Trial> trials;
+  trials.reserve(100'000);
   for (std::uint32_t flow = 0; flow < 100'000; ++flow) {
     const std::uint32_t block = flow / 5000;
     trials.push_back({flow % 100 < 4 + block % 2 * 2 ? ClassId::kUnknown : ClassId{1}, 0, block});
@@ -132,6 +133,7 @@ TEST(DriftMargin, DoesNotGrowWithTheNumberOfFlows) {
 TEST(Dispersion, IsOneForEvenErrorsAndTheirNumberForOneBurst) {
   const auto dispersion_with_errors_in = [](auto is_error) {
     std::vector<Trial> trials;
+    trials.reserve(20'000);
     for (std::uint32_t flow = 0; flow < 20'000; ++flow) {
       trials.push_back({ClassId::kUnknown, is_error(flow) ? Level{0} : kNever, flow / 1000});
     }

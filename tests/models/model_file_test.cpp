@@ -65,7 +65,7 @@ TEST(ModelFile, NamesThePlaceAndTheFault) {
   expect_refusal(edited("\"run2\"", "\"dest_port\""), "dest_port");
   expect_refusal(edited("[0.1]", "[0.1,2]"), "stages[0].gaussian: expected coefficients");
   expect_refusal(edited("\"sigma\": 10", "\"sigma\": 0"), "sigma: expected a positive number");
-  expect_refusal(edited("\"kernel\": \"gaussian\"", "\"kernel\": \"match\""), "stages[0].match");
+  expect_refusal(edited(R"("kernel": "gaussian")", R"("kernel": "match")"), "stages[0].match");
   expect_refusal(write_model(model_of({stage_around("a", 1), stage_around("a", 2)})),
                  "one stage for a class");
   expect_refusal(write_model(model_of({stage_around("unknown", 1)})), "stages[0].class");

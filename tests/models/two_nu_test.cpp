@@ -97,7 +97,7 @@ TEST(TwoNu, EachNuBoundsItsOwnClass) {
 TEST(TwoNu, ReportsTheNuReachedWhenTheWantedOneIsOutOfReach) {
   // Half of each class shares one point with the other.
   TwoNuProblem problem{Matrix<float>(1), 20};
-  for (const float value : {1, 0, 0, -1}) {
+  for (const float value : {1.0F, 0.0F, 0.0F, -1.0F}) {
     for (int copy = 0; copy < 10; ++copy) problem.points.push_back(std::array{value});
   }
   const SupportVectors vectors = solve_two_nu(problem, {0.01, 0.01, 1}).vectors;
