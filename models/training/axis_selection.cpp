@@ -120,7 +120,7 @@ std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId>
     std::vector<Neighbours::Placement> placements;
     placements.reserve(scales.size());
     for (const Scale& scale : scales) {
-      placements.push_back({place(scale, profiles, references), place(scale, profiles, queries)});
+      placements.emplace_back(place(scale, profiles, references), place(scale, profiles, queries));
     }
     Neighbours neighbours(sizes_of(references), sizes_of(queries));
     weights = choose_weights(neighbours, placements, progress);

@@ -20,7 +20,7 @@ struct Costs {
 // The first costs suit tens of thousands of flows. With few, the second are tried too.
 constexpr std::array kCostCandidates{Costs{0.02, 0.03}, Costs{0.2, 0.2}};
 constexpr std::size_t kManyExamples = 10'000;
-constexpr double kLeastGain = 0.01;
+constexpr double kLeastRiskSaved = 0.01;
 
 // Rarer tokens and smaller weights would make up most of a model, and change next to nothing.
 constexpr int kLeastTokenCount = 2;
@@ -52,7 +52,7 @@ class MatchLearner final : public Learner {
     for (const Costs& costs : std::span(kCostCandidates).first(many ? 1 : kCostCandidates.size())) {
       Fit candidate = fit(lesson.fitting, costs);
       const double risk = lesson.risk(candidate);
-      if (risk > least_risk - kLeastGain) continue;
+      if (risk > least_risk - kLeastRiskSaved) continue;
       best = std::move(candidate);
       least_risk = risk;
       best_costs = costs;
