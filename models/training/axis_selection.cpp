@@ -37,6 +37,7 @@ bool has_many_values(const Profiles& profiles, std::size_t column, const Rows& r
 
 std::vector<Scale> scales_to_try(const Profiles& profiles, const Rows& rows, Selection selection) {
   std::vector<Scale> scales;
+  scales.reserve(profiles.columns.size() * (1 + kPeriods.size()));
   for (const std::string& feature : profiles.columns) scales.push_back({{feature, Scaling::kLog}});
   if (selection != Selection::kFull) return scales;
   for (std::size_t column = 0; column < profiles.columns.size(); ++column) {

@@ -101,6 +101,7 @@ class GoalMaker {
     const auto label = names_.find(name);
     if (label && std::ranges::count(labels_, *label) > 0) return *label;
     std::vector<std::string> listed;
+    listed.reserve(labels_.size());
     for (const ClassId known : labels_) listed.push_back(names_.name(known));
     if (listed.size() > kListed) {
       listed.resize(kListed);

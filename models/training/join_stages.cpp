@@ -19,6 +19,7 @@ class ChainBuilder {
   // Where two stages fire on a flow, the one that is right should come first.
   std::vector<std::size_t> choose_order(std::span<const Learned> learned) const {
     std::vector<Level> levels;
+    levels.reserve(learned.size());
     for (std::size_t stage = 0; stage < learned.size(); ++stage) {
       levels.push_back(tuned_level(task_.goals[stage], learned[stage].chosen));
     }
