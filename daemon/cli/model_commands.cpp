@@ -19,7 +19,12 @@ void add_choice(CLI::App& command, const std::string& name, Target& target, cons
   for (const auto& row : table) names.emplace_back(row.name);
   command
       .add_option_function<std::string>(
-          name, [&](const std::string& text) { target = *find_named(table, text); }, help)
+          name,
+          [&](const std::string& text) {
+            const auto chosen = *find_named(table, text);
+            target = chosen;
+          },
+          help)
       ->check(CLI::IsMember(names));
 }
 
