@@ -96,6 +96,14 @@ void add_train(CLI::App& app) {
       ->required();
   add_limit_options(command, *arguments);
   add_large_flow_options(command, *arguments);
+  add_list(command, "--tune-on", arguments->tune_on,
+           "Choose features and settings by these flows, instead of by a share of the INPUTs")
+      ->type_name("INPUT");
+  add_list(command, "--certify-on", arguments->certify_on,
+           "Certify the limits on these flows, instead of on a share of the INPUTs")
+      ->type_name("INPUT");
+  command.add_flag("--full-windows", arguments->full_windows,
+                   "Certify each limit also over the flows that fill their window");
   add_choice(command, "--kernel", arguments->kernel, kKernels,
              "By default gaussian; match tells many apps apart on one network");
   add_feature_options(command, *arguments);

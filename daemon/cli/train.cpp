@@ -27,6 +27,18 @@ TableNeeds columns_to_train_on(const TrainArguments& arguments) {
           .bytes = arguments.large_bytes.has_value()};
 }
 
+// Returns how many rows they add.
+std::size_t append_inputs(const TrainArguments& arguments, const std::vector<std::string>& paths,
+                          Dataset& dataset) {
+  if (paths.empty()) return 0;
+  const std::size_t before = dataset.size();
+  TableNeeds needs = dataset.texts ? TableNeeds{} : columns_to_train_on(arguments);
+  needs.window_kind = dataset.window.kind;
+  dataset = load_dataset({paths, arguments.inputs.label}, find_inputs(paths, warn),
+                         std::move(dataset), std::move(needs), {});
+  return dataset.size() - before;
+}
+
 void warn_of_gaps(const Dataset& dataset) {
   const auto check = [&](const auto& column, std::string_view what, std::string_view effect) {
     if (column.empty() || dataset.covers(column)) return;
@@ -63,7 +75,10 @@ void report(const Model& model, const std::string& path) {
 void train_or_refuse(const TrainArguments& arguments) {
   TrainOptions options = options_of(arguments);
   OutputFile out(arguments.output);  // first, so that a bad path wastes no time
-  const Dataset dataset = load_training_set(arguments);
+  Dataset dataset = load_training_set(arguments);
+  options.given_tuning = append_inputs(arguments, arguments.tune_on, dataset);
+  options.given_held_out = append_inputs(arguments, arguments.certify_on, dataset);
+  options.full_windows = arguments.full_windows;
   warn_of_gaps(dataset);
   options.features = feature_pool(arguments, dataset);
   const Model model = train_with_progress(dataset, options);

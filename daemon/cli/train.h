@@ -11,12 +11,15 @@ namespace flowsieve {
 
 struct TrainArguments {
   LabelledInputs inputs;
+  std::vector<std::string> tune_on;
+  std::vector<std::string> certify_on;
   std::string output;
   std::vector<std::string> classes;
   std::vector<std::string> far;
   std::vector<std::string> fdr;
   Rule rule = Rule::kCertified;
   std::string confidence = "95%";
+  bool full_windows = false;
   std::optional<std::uint64_t> large_bytes;
   std::string large_fdr = "20%";
   Kernel kernel = Kernel::kGaussian;

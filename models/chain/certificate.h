@@ -48,11 +48,12 @@ inline constexpr std::array kRules{
 };
 static_assert(in_enum_order(kRules));
 
-enum class SplitKind : std::uint8_t { kTime, kStratified };
+enum class SplitKind : std::uint8_t { kTime, kStratified, kGiven };
 
 inline constexpr std::array kSplitKinds{
     Named{SplitKind::kTime, "time", "the latest flows of each label"},
     Named{SplitKind::kStratified, "stratified", "a seeded random share of each label"},
+    Named{SplitKind::kGiven, "given", "from inputs set apart for it"},
 };
 static_assert(in_enum_order(kSplitKinds));
 
@@ -69,6 +70,7 @@ struct Certificate {
   SplitKind split = SplitKind::kTime;
   std::vector<LabelCount> mix;  // of the held-out flows, most frequent first
   std::vector<Evidence> limits;
+  std::optional<std::vector<Evidence>> full_windows;  // the limits again, over such flows alone
   std::optional<Evidence> large_flows;
 
   friend bool operator==(const Certificate&, const Certificate&) = default;

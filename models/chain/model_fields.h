@@ -103,6 +103,7 @@ void fields(auto& io, MaybeConst<Certificate> auto& certificate) {
   io("split", certificate.split);
   io("mix", certificate.mix);
   io("limits", certificate.limits);
+  io("full_windows", certificate.full_windows);
   io("large_flows", certificate.large_flows);
 }
 

@@ -31,6 +31,7 @@ struct Trial {
   ClassId label;
   Level level;              // kNever if an earlier stage takes the flow
   std::uint32_t block = 0;  // of time
+  bool filled_window = true;
 };
 
 // A Limit in terms of label ids.

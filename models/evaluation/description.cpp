@@ -92,11 +92,11 @@ std::vector<Evidence> all_evidence(const Certificate& certificate) {
   return all;
 }
 
-TextTable evidence_table(const Certificate& certificate, const Noun& noun) {
-  const bool certified = certificate.rule == Rule::kCertified;
+TextTable evidence_table(std::span<const Evidence> rows, Rule rule, const Noun& noun) {
+  const bool certified = rule == Rule::kCertified;
   TextTable table{{"Rate", "Limit", "Errors", noun.heading, "Seen"}};
   if (certified) table.header.insert(table.header.end(), {"Burst factor", "Bound", "Drift margin"});
-  for (const Evidence& evidence : all_evidence(certificate)) {
+  for (const Evidence& evidence : rows) {
     auto& line = table.lines.emplace_back(
         TextTable::Line{name_of(evidence.limit), percent(evidence.limit.at_most)});
     if (evidence.flows == 0) {
@@ -130,7 +130,7 @@ std::string assumptions(const Certificate& certificate, const Noun& noun) {
          point("Their labels are right, and later " + noun.many +
                " are like them. The drift margin is room for "
                "change; it is empirical, and no guarantee.") +
-         point(certificate.split == SplitKind::kTime
+         point(certificate.split != SplitKind::kStratified
                    ? "Errors come in bursts no worse than between their blocks of time. The burst "
                      "factor says how many " +
                          noun.many + " were counted as one."
@@ -144,7 +144,11 @@ std::string assumptions(const Certificate& certificate, const Noun& noun) {
 }
 
 std::string certificate_in_words(const Certificate& certificate, const Noun& noun) {
-  const std::string table = lay_out(evidence_table(certificate, noun));
+  std::string table = lay_out(evidence_table(all_evidence(certificate), certificate.rule, noun));
+  if (certificate.full_windows) {
+    table += "\nThey also hold over the flows that fill their window, which can be acted on:\n" +
+             lay_out(evidence_table(*certificate.full_windows, certificate.rule, noun));
+  }
   if (certificate.rule == Rule::kPublished) {
     return wrap(
                "Not certified. By the published rule, thresholds were set by the rates measured in "

@@ -59,6 +59,12 @@ std::vector<Level> starting_levels(const Goal& goal, std::span<const Trial> tria
 
 }  // namespace
 
+std::vector<Trial> with_full_windows(std::span<const Trial> trials) {
+  std::vector<Trial> filled;
+  std::ranges::copy_if(trials, std::back_inserter(filled), &Trial::filled_window);
+  return filled;
+}
+
 Witness::Witness(const Constraint& constraint, std::span<const Trial> trials)
     : constraint_(constraint),
       negatives_(std::ranges::count_if(
@@ -108,9 +114,10 @@ Walk plan_walk(const Goal& goal, std::span<const Trial> tuning, Level loosest) {
 std::optional<SafeLevel> certify(const Goal& goal, std::span<const Trial> held_out, Walk walk,
                                  Assurance assurance) {
   std::vector<Witness> witnesses;
-  witnesses.reserve(goal.constraints.size());
-  for (const Constraint& constraint : goal.constraints)
+  for (const Constraint& constraint : goal.constraints) {
     witnesses.emplace_back(constraint, held_out);
+    if (assurance.full_windows) witnesses.emplace_back(constraint, with_full_windows(held_out));
+  }
   const std::vector<Level> starts = starting_levels(goal, held_out, walk, assurance.risk);
   const double risk_per_start = assurance.risk / static_cast<double>(starts.size());
 

@@ -12,7 +12,11 @@ namespace flowsieve {
 struct Assurance {
   double risk = 0.05;  // that one limit's bound is wrong
   bool drift_margin = true;
+  // A level must then pass over such flows too. A test of both at once costs no more risk.
+  bool full_windows = false;
 };
+
+std::vector<Trial> with_full_windows(std::span<const Trial> trials);
 
 // The evidence for one limit at any threshold.
 class Witness {

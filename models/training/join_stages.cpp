@@ -54,7 +54,11 @@ class ChainBuilder {
             ? certify(goal, trials, plan_walk(goal, tuning_.trials(learned.chosen), loosest),
                       course_.assurance)
             : SafeLevel{std::min(tuned_level(goal, learned.chosen), loosest), course_.assurance};
-    for (const Constraint& constraint : goal.constraints) record(constraint, trials, safe);
+    for (const Constraint& constraint : goal.constraints) {
+      chain_.evidence.push_back(evidence_for(constraint, trials, safe));
+      chain_.full_window_evidence.push_back(
+          evidence_for(constraint, with_full_windows(trials), safe));
+    }
 
     Stage& stage = chain_.stages.emplace_back(learned.final.stage);
     if (safe) {
@@ -77,20 +81,21 @@ class ChainBuilder {
   }
 
   Panel panel_of(const Rows& rows) const {
-    if (course_.split.kind != SplitKind::kTime) return {course_.profiles, task_.labels, rows};
-    return {course_.profiles, task_.labels, rows, time_blocks(course_.dataset, rows)};
+    std::vector<std::uint32_t> blocks;
+    if (course_.split.kind != SplitKind::kStratified) blocks = time_blocks(course_.dataset, rows);
+    return {course_.profiles, task_.labels, rows, blocks, course_.dataset.filled_window};
   }
 
   Level tuned_level(const Goal& goal, const Fit& fit) const {
     return best_threshold(goal, tuning_.trials(fit), fit.loosest, course_.tightening()).level;
   }
 
-  void record(const Constraint& constraint, std::span<const Trial> trials,
-              const std::optional<SafeLevel>& safe) {
+  Evidence evidence_for(const Constraint& constraint, std::span<const Trial> trials,
+                        const std::optional<SafeLevel>& safe) const {
     Evidence evidence;  // a stage that never fires makes no error
     if (safe) evidence = Witness(constraint, trials).at(safe->level, safe->assurance);
     evidence.limit = limit_of(constraint, task_.names);
-    chain_.evidence.push_back(std::move(evidence));
+    return evidence;
   }
 
   const Course& course_;

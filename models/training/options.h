@@ -38,11 +38,14 @@ struct TrainOptions {
   std::optional<Questions> table;     // those that the data set answers, if it is not of flows
   std::vector<LimitRequest> limits;
   std::optional<LargeFlowRequest> large_flows;
+  std::size_t given_tuning = 0;    // the data set ends with this many rows to tune on,
+  std::size_t given_held_out = 0;  // and then this many to certify on; 0 leaves it to the split
   Kernel kernel = Kernel::kGaussian;
   Selection selection = Selection::kFull;
   Rule rule = Rule::kCertified;
   double confidence = 0.95;
   bool drift_margin = true;
+  bool full_windows = false;  // certify each limit over the flows that fill their window, too
   std::uint64_t seed = 1;
 
   // Called often, by one thread at a time.

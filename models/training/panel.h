@@ -11,10 +11,11 @@ namespace flowsieve {
 class Panel {
  public:
   Panel(const Profiles& profiles, std::span<const ClassId> labels, const Rows& rows,
-        std::span<const std::uint32_t> blocks = {}) {
+        std::span<const std::uint32_t> blocks = {}, const std::vector<bool>& filled_window = {}) {
     for (std::size_t index = 0; index < rows.size(); ++index) {
-      members_.push_back(
-          {profiles.of_row[rows[index]], labels[rows[index]], blocks.empty() ? 0 : blocks[index]});
+      const Row row = rows[index];
+      members_.push_back({profiles.of_row[row], labels[row], blocks.empty() ? 0 : blocks[index],
+                          filled_window.empty() || filled_window[row]});
     }
   }
 
@@ -24,7 +25,7 @@ class Panel {
     trials.reserve(members_.size());
     for (const Member& member : members_) {
       trials.push_back(
-          {member.label, member.taken ? kNever : fit.levels[member.profile], member.block});
+          {member.label, member.taken ? kNever : fit.levels[member.profile], member.block, member.filled_window});
     }
     return trials;
   }
@@ -38,6 +39,7 @@ class Panel {
     Profile profile;
     ClassId label;
     std::uint32_t block;
+    bool filled_window;
     bool taken = false;
   };
 

@@ -16,8 +16,27 @@ double held_out_share(const TrainOptions& options) {
   return std::ranges::count(options.limits, Rate::kFdr, &LimitRequest::rate) > 0 ? 0.5 : 0.4;
 }
 
-std::uint64_t share_of(std::uint64_t count, double share) {
-  return static_cast<std::uint64_t>(static_cast<double>(count) * share);
+// Moves out of `rows` those that `taken` holds for, and keeps the order of both.
+Rows take(Rows& rows, auto taken) {
+  Rows kept;
+  Rows moved;
+  for (const Row row : rows) (taken(row) ? moved : kept).push_back(row);
+  rows = std::move(kept);
+  return moved;
+}
+
+// `rows` holds the data set's first rows, in any order.
+Rows take_last(Rows& rows, std::size_t count) {
+  return take(rows, [first = rows.size() - count](Row row) { return row >= first; });
+}
+
+Rows take_latest(const Dataset& dataset, Rows& rows, double share) {
+  std::vector<std::int64_t> to_keep(dataset.names.size());
+  for (const Row row : rows) ++to_keep[index_of(dataset.labels[row])];
+  for (std::int64_t& count : to_keep) {
+    count -= static_cast<std::int64_t>(static_cast<double>(count) * share);
+  }
+  return take(rows, [&](Row row) { return --to_keep[index_of(dataset.labels[row])] < 0; });
 }
 
 }  // namespace
@@ -39,20 +58,19 @@ Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t
     std::ranges::shuffle(rows, std::mt19937_64(seed));
   }
 
-  const auto totals = count_labels(dataset);
-  std::vector<std::uint64_t> placed(totals.size());
-  for (const Row row : rows) {
-    const std::size_t label = index_of(dataset.labels[row]);
-    const std::uint64_t training = totals[label] - share_of(totals[label], split.held_out_share);
-    const std::uint64_t rank = placed[label]++;
-    if (rank >= training) {
-      split.held_out.push_back(row);
-    } else {
-      split.training.push_back(row);
-      (rank < training - share_of(training, kTuningShare) ? split.fitting : split.tuning)
-          .push_back(row);
-    }
+  if (options.given_held_out > 0) {
+    if (split.held_out_share == 0) throw BadRequest("--certify-on needs a limit to certify");
+    if (!timed) throw BadRequest("--certify-on needs each flow's start, to measure bursts");
+    split.kind = SplitKind::kGiven;
+    split.held_out_share = 1;
+    split.held_out = take_last(rows, options.given_held_out);
   }
+  if (options.given_tuning > 0) split.tuning = take_last(rows, options.given_tuning);
+  if (split.held_out.empty()) split.held_out = take_latest(dataset, rows, split.held_out_share);
+  split.training = rows;
+  split.training.insert(split.training.end(), split.tuning.begin(), split.tuning.end());
+  if (split.tuning.empty()) split.tuning = take_latest(dataset, rows, kTuningShare);
+  split.fitting = std::move(rows);
   return split;
 }
 

@@ -10,7 +10,7 @@
 namespace flowsieve {
 
 // Each label is cut by itself, so that every part has the whole mix of classes even if they were
-// recorded one after another.
+// recorded one after another. Rows that the options give for a part are that part.
 struct Split {
   SplitKind kind = SplitKind::kTime;
   double held_out_share = 0;  // none unless there is a limit to certify

@@ -27,6 +27,7 @@ struct Course {
 struct TrainedChain {
   std::vector<Stage> stages;
   std::vector<Evidence> evidence;
+  std::vector<Evidence> full_window_evidence;
 };
 
 // `on_candidate` is called for each one that is tried.

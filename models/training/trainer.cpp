@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include "models/dataset/cell_values.h"
 #include "models/evaluation/wording.h"
 #include "models/training/axis_selection.h"
 #include "models/training/parallel.h"
@@ -37,6 +38,15 @@ void require_both_sizes(const Task& task, const Split& split, std::uint64_t over
   if (!none && !std::ranges::all_of(split.fitting, is_large)) return;
   throw BadRequest(fmt::format("{} of the flows to fit on are over {} bytes; choose another size",
                                none ? "none" : "all", with_commas(over_bytes)));
+}
+
+void require_fitting_flows(const Task& task, const Split& split) {
+  for (const Goal& goal : task.goals) {
+    const auto has_label = [&](Row row) { return task.labels[row] == goal.label; };
+    if (std::ranges::any_of(split.fitting, has_label)) continue;
+    throw BadRequest(fmt::format("{} has no flows to fit on; add some to the INPUTs",
+                                 in_quotes(task.names.name(goal.label))));
+  }
 }
 
 std::size_t count_limits(std::span<const Task> tasks) {
@@ -115,7 +125,11 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
   const bool certifying = split.held_out_share > 0;
   const Assurance assurance{
       .risk = (1 - options.confidence) / static_cast<double>(std::max<std::size_t>(limits, 1)),
-      .drift_margin = certifying && options.drift_margin};
+      .drift_margin = certifying && options.drift_margin,
+      .full_windows = options.full_windows};
+  if (options.full_windows && !certifying)
+    throw BadRequest("--full-windows needs a limit to certify");
+  require_fitting_flows(tasks.front(), split);
   if (certifying) require_enough_flows(tasks, split, assurance.risk);
   if (options.large_flows) require_both_sizes(tasks.back(), split, options.large_flows->over_bytes);
 
@@ -134,6 +148,8 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
     model.certificate = {options.rule, options.confidence, split.kind,
                          mix_of(dataset, certifying ? split.held_out : split.tuning),
                          std::move(chains.front().evidence)};
+    if (options.full_windows)
+      model.certificate->full_windows = std::move(chains.front().full_window_evidence);
   }
   if (options.large_flows) {
     model.large_flows = {options.large_flows->over_bytes, std::move(chains.back().stages.front())};
