@@ -6,12 +6,18 @@
 namespace flowsieve {
 namespace {
 
+constexpr std::int32_t kMostAlignment = 16;  // a cipher's block
+
 void add_to_totals(std::int32_t size, FeatureVector& features) {
   const std::int32_t truncated = std::max(std::abs(size) - kSnappedPayload, 0);
+  features[kLargest] = std::max(features[kLargest], static_cast<float>(std::abs(size)));
   if (size > 0) {
     features[kClientBytes] += static_cast<float>(size);
     features[kClientDataPackets] += 1;
     features[kClientTruncatedBytes] += static_cast<float>(truncated);
+    if (features[kClientSmallest] == 0 || static_cast<float>(size) < features[kClientSmallest]) {
+      features[kClientSmallest] = static_cast<float>(size);
+    }
   } else {
     features[kServerBytes] -= static_cast<float>(size);
     features[kServerDataPackets] += 1;
@@ -26,6 +32,7 @@ FeatureVector features_of(const Observation& observation) {
   std::size_t data_packets = 0;
   std::size_t runs = 0;
   std::int32_t previous = 0;
+  std::int32_t size_bits = kMostAlignment;
   for (std::size_t packet = 0; packet < observation.count; ++packet) {
     if (observation.kinds[packet] == PacketKind::kFin &&
         observation.directions[packet] == Direction::kToServer) {
@@ -39,7 +46,10 @@ FeatureVector features_of(const Observation& observation) {
     if (runs <= kMaxRuns) features[kRun + runs - 1] += static_cast<float>(size);
     add_to_totals(size, features);
     previous = size;
+    size_bits |= size;
   }
+  features[kTurns] = static_cast<float>(runs);
+  if (runs > 0) features[kAlignment] = static_cast<float>(size_bits & -size_bits);
   features[kWindowScale] = observation.window_scale;
   return features;
 }
@@ -53,9 +63,10 @@ const std::vector<std::string>& feature_names() {
     add_series("data", kMaxWindowLength);
     add_series("run", kMaxRuns);
     add_series("packet", kMaxWindowLength);
-    all.insert(all.end(), {"client_bytes", "server_bytes", "client_data_packets",
-                           "server_data_packets", "client_fins", "window_scale",
-                           "client_truncated_bytes", "server_truncated_packets"});
+    all.insert(all.end(),
+               {"client_bytes", "server_bytes", "client_data_packets", "server_data_packets",
+                "client_fins", "window_scale", "client_truncated_bytes", "server_truncated_packets",
+                "turns", "alignment", "largest", "client_smallest"});
     return all;
   }();
   return names;

@@ -25,6 +25,10 @@ enum Feature : std::uint8_t {
   kWindowScale,
   kClientTruncatedBytes,
   kServerTruncatedPackets,
+  kTurns,           // how many runs there are
+  kAlignment,       // the largest power of two, up to 16, that divides every size
+  kLargest,         // of the sizes, in either direction
+  kClientSmallest,  // of the client's sizes
   kFeatureCount,
 };
 

@@ -78,7 +78,7 @@ void add_feature_options(CLI::App& command, TrainArguments& arguments) {
   command.add_option("--packets", arguments.packets, "The window's length; by default 6")
       ->check(CLI::Range(std::size_t{1}, kMaxWindowLength));
   add_list(command, "--features", arguments.features,
-           "The pool to choose from: features' or columns' names, default, published or all")
+           "The pool to choose from: features' or columns' names, default, shape, published or all")
       ->delimiter(',')
       ->type_name("A,B,...");
   add_choice(command, "--selection", arguments.selection, kSelections,

@@ -24,8 +24,8 @@ class Panel {
     std::vector<Trial> trials;
     trials.reserve(members_.size());
     for (const Member& member : members_) {
-      trials.push_back(
-          {member.label, member.taken ? kNever : fit.levels[member.profile], member.block, member.filled_window});
+      trials.push_back({member.label, member.taken ? kNever : fit.levels[member.profile],
+                        member.block, member.filled_window});
     }
     return trials;
   }

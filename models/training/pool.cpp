@@ -14,7 +14,8 @@ namespace {
 bool is_meant_by(const std::string& word, std::size_t feature, Kernel kernel) {
   // Totals would only repeat what the match kernel's patterns of sizes and runs already say.
   if (word == "default" && kernel == Kernel::kMatch) return feature < kPacket;
-  if (word == "default") return !describes_host_or_path(feature);
+  if (word == "default") return feature < kTurns && !describes_host_or_path(feature);
+  if (word == "shape") return feature >= kTurns;
   if (word == "published") return std::ranges::count(kPublishedFeatures, feature) > 0;
   return word == "all" || word == feature_names()[feature];
 }
@@ -78,7 +79,7 @@ std::vector<std::string> flow_feature_pool(std::span<const std::string> words, W
   for (const std::string& word : words) {
     if (!features_meant_by({&word, 1}).empty()) continue;
     throw BadRequest(fmt::format(
-        "{} is no feature of a `{}` window of {}; choose from default, published, all, {}",
+        "{} is no feature of a `{}` window of {}; choose from default, shape, published, all, {}",
         in_quotes(word), name_of(window.kind), window.length,
         fmt::join(features_meant_by(std::array{std::string("all")}), ", ")));
   }

@@ -40,7 +40,15 @@ TEST(Features, OfAShortExchange) {
           Pair("run2", -1410), Pair("packet4", 517), Pair("packet6", -1400), Pair("packet7", -10),
           Pair("client_bytes", 517), Pair("server_bytes", 1410), Pair("client_data_packets", 1),
           Pair("server_data_packets", 2), Pair("client_fins", 1), Pair("window_scale", 7),
-          Pair("client_truncated_bytes", 503), Pair("server_truncated_packets", 1)));
+          Pair("client_truncated_bytes", 503), Pair("server_truncated_packets", 1),
+          Pair("turns", 2), Pair("alignment", 1), Pair("largest", 1400),
+          Pair("client_smallest", 517)));
+}
+
+TEST(Features, AlignmentIsThatOfEverySize) {
+  EXPECT_EQ(features_of(window_of("DdD", {32, -92, 96}))[kAlignment], 4);
+  EXPECT_EQ(features_of(window_of("Dd", {64, -128}))[kAlignment], 16);
+  EXPECT_EQ(features_of(window_of("Ss", {0, 0}))[kAlignment], 0);
 }
 
 TEST(Features, RunsSurviveAnotherSegmentSize) {
