@@ -103,10 +103,15 @@ std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows)
   const auto hour = [&](std::size_t index) {
     return std::chrono::floor<std::chrono::hours>(dataset.starts[rows[index]]);
   };
-  for (std::size_t index = 1; index < rows.size(); ++index) {
-    blocks[index] = blocks[index - 1] + (hour(index) != hour(index - 1));
+  // One hour with most of the flows would leave nothing to compare it with.
+  const std::size_t crowded = rows.size() / 4;
+  std::size_t busiest = 0;
+  for (std::size_t index = 1, first = 0; index < rows.size(); ++index) {
+    if (hour(index) != hour(index - 1)) first = index;
+    blocks[index] = blocks[index - 1] + (first == index);
+    busiest = std::max(busiest, index - first);
   }
-  if (blocks.back() + 1 >= kLeastBlocks) return blocks;
+  if (blocks.back() + 1 >= kLeastBlocks && busiest < crowded) return blocks;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     blocks[index] = static_cast<std::uint32_t>(index * kLeastBlocks / rows.size());
   }

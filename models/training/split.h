@@ -27,7 +27,7 @@ Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t
 Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed);
 
 // Numbers the stretches of time between which errors may vary, for rows in order of time: hours
-// where there are enough of them. Rows without times are all in block 0.
+// where there are enough of them and none is crowded. Rows without times are all in block 0.
 std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows);
 
 }  // namespace flowsieve
