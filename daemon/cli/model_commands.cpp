@@ -104,6 +104,11 @@ void add_train(CLI::App& app) {
       ->type_name("INPUT");
   command.add_flag("--full-windows", arguments->full_windows,
                    "Certify each limit also over the flows that fill their window");
+  command
+      .add_option("--vectors-per-point", arguments->vectors_per_point,
+                  "How many support vectors a point of recall is worth; by default 1000, and "
+                  "fewer give faster verdicts")
+      ->check(CLI::Range(1, 1'000'000).description(""));
   add_choice(command, "--kernel", arguments->kernel, kKernels,
              "By default gaussian; match tells many apps apart on one network");
   add_feature_options(command, *arguments);

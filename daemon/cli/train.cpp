@@ -98,6 +98,7 @@ TrainOptions options_of(const TrainArguments& arguments) {
   TrainOptions options{.classes = arguments.classes,
                        .kernel = arguments.kernel,
                        .selection = arguments.selection,
+                       .vectors_per_point = arguments.vectors_per_point,
                        .rule = arguments.rule,
                        .confidence = parse_percent(arguments.confidence),
                        .seed = arguments.seed};

@@ -27,6 +27,7 @@ struct TrainArguments {
   std::size_t packets = WindowSpec{}.length;
   std::vector<std::string> features{"default"};
   Selection selection = Selection::kFull;
+  std::uint32_t vectors_per_point = TrainOptions{}.vectors_per_point;
   std::uint64_t seed = 1;
 };
 

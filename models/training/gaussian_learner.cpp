@@ -15,8 +15,9 @@ constexpr std::size_t kMostPositives = 1500;
 constexpr std::size_t kMostHardNegatives = 2000;
 constexpr std::size_t kMostOtherNegatives = 1500;
 
-// Every support vector slows every verdict, so 1,000 more must gain a point of recall.
-constexpr double kRiskPerVector = 1e-5;
+// While support vectors cost more than this much risk, the search goes round again to shed some.
+constexpr double kHeavyBurden = 0.03;
+constexpr int kMostRounds = 3;
 
 // Far from all training data a score is the bias. Thresholds stay this far above it, so that what
 // was never seen comes out unknown.
@@ -55,16 +56,13 @@ std::optional<TwoNuSetting> moved(TwoNuSetting setting, const TwoNuSetting& move
   return setting;
 }
 
-Candidate judged(Candidate candidate, const Lesson& lesson) {
-  const auto vectors = static_cast<double>(candidate.fit.stage.gaussian->coefficients.size());
-  candidate.risk = lesson.risk(candidate.fit) + kRiskPerVector * vectors;
-  return candidate;
-}
-
 class GaussianLearner final : public Learner {
  public:
-  GaussianLearner(const Profiles& profiles, std::span<const Axis> axes, bool outliers_unknown)
-      : points_(axes.size(), profiles.size()), outliers_unknown_(outliers_unknown) {
+  GaussianLearner(const Profiles& profiles, std::span<const Axis> axes, bool outliers_unknown,
+                  double vectors_per_point)
+      : points_(axes.size(), profiles.size()),
+        outliers_unknown_(outliers_unknown),
+        risk_per_vector_(0.01 / vectors_per_point) {
     const Embedding embedding(axes, profiles.columns);
     for (Profile profile = 0; profile < profiles.size(); ++profile) {
       embedding.embed(profiles.features[profile], points_[profile]);
@@ -132,6 +130,16 @@ class GaussianLearner final : public Learner {
     return solve(problem, {negatives, positives, kFirstSigma}, {.most_solves = 1});  // C+ = C− = 1
   }
 
+  double burden(const Candidate& candidate) const {
+    return risk_per_vector_ *
+           static_cast<double>(candidate.fit.stage.gaussian->coefficients.size());
+  }
+
+  Candidate judged(Candidate candidate, const Lesson& lesson) const {
+    candidate.risk = lesson.risk(candidate.fit) + burden(candidate);
+    return candidate;
+  }
+
   Candidate search(Candidate best, const TwoNuProblem& problem, const Lesson& lesson) const {
     const auto climb = [&](const TwoNuSetting& move, bool up) {
       int steps = 0;
@@ -144,8 +152,10 @@ class GaussianLearner final : public Learner {
       }
       return steps > 0;
     };
-    for (const TwoNuSetting& move : kMoves) {
-      if (!climb(move, true)) climb(move, false);
+    for (int round = 0; round < kMostRounds; ++round) {
+      bool improved = false;
+      for (const TwoNuSetting& move : kMoves) improved |= climb(move, true) || climb(move, false);
+      if (!improved || burden(best) < kHeavyBurden) break;
     }
     return best;
   }
@@ -173,13 +183,14 @@ class GaussianLearner final : public Learner {
 
   Matrix<float> points_;
   bool outliers_unknown_;
+  double risk_per_vector_;
 };
 
 }  // namespace
 
 std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes,
-                                          bool outliers_unknown) {
-  return std::make_unique<GaussianLearner>(profiles, axes, outliers_unknown);
+                                          bool outliers_unknown, double vectors_per_point) {
+  return std::make_unique<GaussianLearner>(profiles, axes, outliers_unknown, vectors_per_point);
 }
 
 }  // namespace flowsieve

@@ -44,7 +44,7 @@ class Learner {
 
 // The profiles must outlive these.
 std::unique_ptr<Learner> gaussian_learner(const Profiles& profiles, std::span<const Axis> axes,
-                                          bool outliers_unknown);
+                                          bool outliers_unknown, double vectors_per_point);
 std::unique_ptr<Learner> match_learner(const Profiles& profiles, std::span<const Pattern> patterns,
                                        std::span<const Row> training);
 

@@ -42,6 +42,8 @@ struct TrainOptions {
   std::size_t given_held_out = 0;  // and then this many to certify on; 0 leaves it to the split
   Kernel kernel = Kernel::kGaussian;
   Selection selection = Selection::kFull;
+  // Every support vector slows every verdict, so this many more must gain a point of recall.
+  std::uint32_t vectors_per_point = 1000;
   Rule rule = Rule::kCertified;
   double confidence = 0.95;
   bool drift_margin = true;

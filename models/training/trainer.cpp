@@ -80,7 +80,8 @@ std::unique_ptr<Learner> prepare_kernel(const Course& course, const Task& task,
       course.profiles, task.labels, task.goals, course.split, options,
       [&](double share) { options.progress(share * kPreparationShare, "choosing features"); });
   // In other tables, a failure or an attack is often just what was never seen.
-  return gaussian_learner(course.profiles, model.axes, /*outliers_unknown=*/!model.table);
+  return gaussian_learner(course.profiles, model.axes, /*outliers_unknown=*/!model.table,
+                          options.vectors_per_point);
 }
 
 std::vector<TrainedChain> train_chains(const Course& course, const Learner& learner,
