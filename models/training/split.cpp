@@ -39,13 +39,7 @@ Rows take_latest(const Dataset& dataset, Rows& rows, double share) {
   return take(rows, [&](Row row) { return --to_keep[index_of(dataset.labels[row])] < 0; });
 }
 
-}  // namespace
-
-Split split_rows(const Dataset& dataset, const TrainOptions& options) {
-  return split_rows(dataset, held_out_share(options), options.seed);
-}
-
-Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t seed) {
+Split split_with(const Dataset& dataset, const TrainOptions& options, double share_to_hold_out) {
   Split split{.held_out_share = share_to_hold_out};
   Rows rows = all_rows(dataset);
   const bool timed =
@@ -55,7 +49,7 @@ Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t
     std::ranges::stable_sort(rows, {}, [&](Row row) { return dataset.starts[row]; });
   } else {
     split.kind = SplitKind::kStratified;
-    std::ranges::shuffle(rows, std::mt19937_64(seed));
+    std::ranges::shuffle(rows, std::mt19937_64(options.seed));
   }
 
   if (options.given_held_out > 0) {
@@ -72,6 +66,16 @@ Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t
   if (split.tuning.empty()) split.tuning = take_latest(dataset, rows, kTuningShare);
   split.fitting = std::move(rows);
   return split;
+}
+
+}  // namespace
+
+Split split_rows(const Dataset& dataset, const TrainOptions& options) {
+  return split_with(dataset, options, held_out_share(options));
+}
+
+Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t seed) {
+  return split_with(dataset, {.seed = seed}, share_to_hold_out);
 }
 
 Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed) {

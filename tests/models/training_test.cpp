@@ -165,6 +165,40 @@ TEST(Split, HoldsOutTheLatestOfEachLabelOrElseASeededShare) {
   EXPECT_NE(split_rows(flows.dataset, options).held_out, split.held_out);
 }
 
+TEST(Split, TakesTheRowsGivenForTuningAndCertifying) {
+  Flows flows;
+  for (int flow = 0; flow < 6; ++flow)
+    flows.add("a", flow_of({9}), Time{std::chrono::hours(9 - flow)});
+  TrainOptions options = options_for(Kernel::kMatch, {{Rate::kFar, "", 0.5}});
+  options.given_tuning = 1;
+  options.given_held_out = 2;
+  const Split split = split_rows(flows.dataset, options);
+  EXPECT_THAT(split.fitting, ElementsAre(2, 1, 0));
+  EXPECT_THAT(split.tuning, ElementsAre(3));
+  EXPECT_THAT(split.held_out, ElementsAre(5, 4));
+  options.limits.clear();
+  EXPECT_THROW(split_rows(flows.dataset, options), BadRequest);
+}
+
+TEST(Training, KeepsALimitOverFullWindowsWhenAsked) {
+  // The look-alikes of `a` are 1% of the other flows, but 10% of those that fill their window.
+  Flows flows;
+  for (int flow = 0; flow < 10'000; ++flow) {
+    if (flow % 5 == 0) flows.add("a", flow_of({flow % 10 == 0 ? 200 : 900, -100}));
+    flows.add("b", flow % 10 > 0 ? flow_of({30}) : flow_of({flow % 100 == 0 ? 200 : 30, -100}));
+  }
+  TrainOptions options = options_for(Kernel::kMatch, {{Rate::kFar, "a", 0.05}});
+  const auto errors = [&] {
+    return train_model(flows.dataset, options)
+        .certificate.value_or(Certificate{})
+        .limits.at(0)
+        .errors;
+  };
+  EXPECT_GT(errors(), 0);
+  options.full_windows = true;
+  EXPECT_EQ(errors(), 0);
+}
+
 TEST(Thinning, KeepsTheSquareRootOfRepeats) {
   Flows flows;
   for (int flow = 0; flow < 11; ++flow) flows.add("a", flow_of({flow < 10 ? 1 : 2}));
