@@ -13,6 +13,10 @@ from .dice import Dice
 Key = rsa.RSAPrivateKey | ec.EllipticCurvePrivateKey
 PEM = serialization.Encoding.PEM
 
+# Stands for the policies, revocation addresses and timestamps of public certificates, and for
+# a stapled status.
+PADDING = x509.ObjectIdentifier("2.999.1")
+
 
 @functools.cache
 def _key(bits: int) -> Key:
@@ -28,19 +32,21 @@ def _name(common: str) -> x509.Name:
 
 def write_chain(dice: Dice, host: str, folder: Path) -> None:
     """Writes ca.pem, chain.pem (the leaf, then up to two intermediates) and key.pem."""
-    authorities = [f"{dice.words(5)} {level}" for level in range(dice.choice([1, 2, 2, 2, 3]))]
+    authorities = [f"{dice.words(5)} {level}" for level in range(dice.choice([1, 2, 2, 3, 3, 3]))]
     issuer, signer = authorities[0], None
     now = datetime.datetime.utcnow()
     chain = []
     for subject in *authorities, host:
-        key = _key(dice.choice([256, 2048] if subject == host else [256, 384, 2048, 2048, 3072]))
+        key = _key(dice.choice([256, 2048, 2048] + ([] if subject == host else [384, 3072])))
         names = [host] + [dice.domain() for _ in range(dice.size(1, 40) if subject == host else 0)]
+        padding = dice.randint(1, 2000 if subject == host else 800)
         chain.append(
             x509.CertificateBuilder(_name(issuer), _name(subject), key.public_key(),
                                     x509.random_serial_number(), now - datetime.timedelta(1),
                                     now + datetime.timedelta(90))
             .add_extension(x509.BasicConstraints(subject != host, None), critical=True)
             .add_extension(x509.SubjectAlternativeName(map(x509.DNSName, names)), critical=False)
+            .add_extension(x509.UnrecognizedExtension(PADDING, bytes(padding)), critical=False)
             .sign(signer or key, hashes.SHA256()).public_bytes(PEM))
         issuer, signer = subject, key
     (folder / "ca.pem").write_bytes(chain[0])

@@ -1,9 +1,10 @@
 """A run: one server, started afresh, and one client program that visits it several times."""
 
 import itertools
+import shlex
 import textwrap
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from .certificates import write_chain
@@ -32,12 +33,28 @@ class Run:
     def serve(self, command: str) -> None:
         self.server.serve(command, self.port)
 
+    def python(self, program: str) -> str:
+        """The command that runs a few lines against one of Debian's Python libraries."""
+        return f"python3 -c {shlex.quote(textwrap.dedent(program))}"
+
     @property
     def endpoint(self) -> str:
         return f"{self.server.literal}:{self.port}"
 
 
 Program = Callable[[Run], object]
+
+
+IPV4_ONLY: set[Program] = set()
+
+
+def ipv4_only(program: Program) -> Program:
+    IPV4_ONLY.add(program)
+    return program
+
+
+def nobody(run: Run) -> None:
+    """The server that is down, as many are."""
 
 
 @dataclass(frozen=True)
@@ -54,8 +71,11 @@ class Scenario:
         return f"{self.label}/{self.client.__name__}/{self.server.__name__}"
 
     def record(self, dice: Dice, link: Link, folder: Path) -> Path:
-        """Returns a capture in which every flow belongs to this scenario."""
+        """Returns a capture. Its flows to or from the scenario's port have its label."""
+        if self.client in IPV4_ONLY:
+            link = replace(link, ipv6=False)
         folder.mkdir(parents=True)
+        folder.chmod(0o1777)  # some servers insist on dropping root
         with network(link, dice, folder) as (client, server):
             write_chain(dice, server.name, folder)
             run = Run(self.label, dice, link, folder, client, server, self.port)

@@ -10,7 +10,7 @@ from .network import Link
 from .scenarios import SCENARIOS
 
 VISITS = {"dns/dig/unbound": 5, "http/curl/nginx": 3, "tls/curl/nginx": 5, "quic/ngtcp2/ngtcp2": 2,
-          "ssh/openssh/sshd": 1, "ntp/chrony/chronyd": 1, "redis/redis_cli/redis_server": 1}
+          "ssh/openssh/sshd": 1, "ntp/chrony/chronyd": 1, "redis/client/server": 1}
 
 
 def record_sample(output: Path, work: Path) -> None:

@@ -1,6 +1,6 @@
 """Everything that the lab can record."""
 
-from .protocols import dns, ntp, others, ssh, web
+from .protocols import bittorrent, calls, dns, mail, ntp, others, ssh, stun, vpn, web, xmpp
 
-SCENARIOS = {scenario.name: scenario
-             for family in (web, dns, ssh, ntp, others) for scenario in family.SCENARIOS}
+FAMILIES = web, dns, ssh, mail, xmpp, calls, stun, bittorrent, vpn, ntp, others
+SCENARIOS = {scenario.name: scenario for family in FAMILIES for scenario in family.SCENARIOS}

@@ -41,4 +41,6 @@ def carry(near: int, far: int, delay: float, loss: float) -> None:
 
 if __name__ == "__main__":
     delay, loss, offload = map(float, sys.argv[1:])
-    carry(open_tap(b"near", bool(offload)), open_tap(b"far", bool(offload)), delay, loss)
+    near, far = open_tap(b"near", bool(offload)), open_tap(b"far", bool(offload))
+    with contextlib.suppress(OSError):  # the far host is gone
+        carry(near, far, delay, loss)

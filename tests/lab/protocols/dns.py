@@ -1,6 +1,6 @@
 """Name servers that answer only for names of their own, and the resolvers that ask them."""
 
-from ..run import Run, pairings
+from ..run import Run, nobody, pairings
 
 
 def _records(run: Run) -> list[str]:
@@ -24,6 +24,18 @@ def unbound(run: Run) -> None:
     run.serve("unbound -d -c unbound.conf")
 
 
+def dnsmasq(run: Run) -> None:
+    """Answers through aliases, as the names of content networks do."""
+    dice, options = run.dice, []
+    for _ in range(20):
+        names = [dice.domain() for _ in range(dice.randint(1, 4))]
+        run.paths.append(names[0])
+        options += [f"--cname={alias},{target}" for alias, target in zip(names, names[1:])]
+        options += [f"--host-record={names[-1]},198.51.100.{host},2001:db8:1::{host}"
+                    for host in range(1, dice.size(2, 9))]
+    run.serve(f"dnsmasq -d -C /dev/null --no-resolv --local=/#/ {' '.join(options)}")
+
+
 def _question(run: Run) -> str:
     name = run.dice.choice(run.paths + [run.dice.domain()])
     return f"{name} {run.dice.pick('A', 'A', 'A', 'AAAA', 'AAAA', 'MX', 'TXT')}"
@@ -31,7 +43,31 @@ def _question(run: Run) -> str:
 
 def dig(run: Run) -> None:
     run.client.call(f"dig @{run.server.address} {_question(run)} "
-                    f"{run.dice.pick('', '+noedns', '+nocookie', '+dnssec')}")
+                    f"{run.dice.pick('', '+noedns', '+nocookie', '+dnssec')} +timeout=1 "
+                    f"+tries={run.dice.randint(1, 3)} {run.dice.maybe('+tcp', 0.1)}")
 
 
-SCENARIOS = pairings("dns", 53, [dig], [unbound], visits=10, runs=4)
+def kdig(run: Run) -> None:
+    run.client.call(f"kdig @{run.server.address} {_question(run)} "
+                    f"{run.dice.pick('', '', '+edns', '+dnssec')}")
+
+
+def drill(run: Run) -> None:
+    run.client.call(f"drill {run.dice.maybe('-D', 0.2)} @{run.server.address} {_question(run)}")
+
+
+def glibc(run: Run) -> None:
+    """Asks for both kinds of address from one socket."""
+    run.write("resolv.conf", f"nameserver {run.server.address}\n"
+              f"options timeout:1 {run.dice.maybe('edns0')}")
+    run.client.call(f"getent {run.dice.pick('ahosts', 'hosts')} {_question(run).split()[0]}")
+
+
+def busybox(run: Run) -> None:
+    run.client.call(f"busybox nslookup {_question(run).split()[0]} {run.server.address}")
+
+
+SCENARIOS = [
+    *pairings("dns", 53, [dig, kdig, drill, glibc, busybox], [unbound, dnsmasq], visits=12, runs=6),
+    *pairings("dns", 53, [dig, glibc], [nobody], visits=4, runs=5),
+]

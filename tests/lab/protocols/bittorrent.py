@@ -1,0 +1,96 @@
+"""Peers over TCP and µTP, plain and obfuscated, and their DHT.
+
+They know of no router, no tracker and no node but the lab's own seed.
+"""
+
+import ipaddress
+
+from ..run import Run, pairings
+
+TRACKER_PORT = 6969
+
+
+def _publish(run: Run) -> None:
+    """Makes torrents whose tracker is a static page that names the seed."""
+    peer = ipaddress.ip_address(run.server.address).packed + run.port.to_bytes(2, "big")
+    key = b"6:peers6" if run.link.ipv6 else b"5:peers"
+    answer = b"d8:intervali60e%s%d:%se" % (key, len(peer), peer)
+    run.write("tracker/announce", "").write_bytes(answer)
+    run.server.serve(f"busybox httpd -f -h tracker -p {TRACKER_PORT}", TRACKER_PORT)
+    for number in range(4):
+        run.write(f"seed/{number}", "").write_bytes(run.dice.randbytes(run.dice.size(9000, 60_000)))
+        run.server.prepare(f"mktorrent -l 15 -o {number}.torrent seed/{number} "
+                           f"-a http://{run.server.literal}:{TRACKER_PORT}/announce >/dev/null")
+
+
+def _libtorrent(run: Run, address: str, port: int, folder: str, nodes: str) -> str:
+    utp = run.dice.chance(0.5) or folder == "seed"
+    return run.python(f"""
+        import glob, libtorrent, time
+        session = libtorrent.session(dict(
+            listen_interfaces="{address}:{port}", dht_bootstrap_nodes="{nodes}",
+            enable_dht={folder == 'seed' or bool(nodes)}, enable_lsd=False, enable_upnp=False,
+            enable_natpmp=False, enable_outgoing_utp={utp}, allow_multiple_connections_per_ip=True,
+            out_enc_policy={run.dice.choice([0, 1, 2, 2])}, active_downloads=9, active_seeds=9))
+        for name in glob.glob("*.torrent"):
+            torrent = libtorrent.torrent_info(name)
+            session.add_torrent(dict(ti=torrent, save_path="{folder}", flags=0))
+        time.sleep(600)""")
+
+
+def _aria2(run: Run, port: int, folder: str, options: str) -> str:
+    return (f"aria2c -q -V -d {folder} --listen-port={port} --dht-listen-port={port} "
+            f"--bt-enable-lpd=false --seed-ratio=0 --dht-file-path={folder}/dht {options} "
+            "*.torrent")
+
+
+def _transmission(run: Run, port: int, folder: str, options: str) -> str:
+    return (f"mkdir -p {folder}/watch; cp *.torrent {folder}/watch; exec transmission-daemon -f "
+            f"-g {folder}/config -c {folder}/watch -w {folder} -P {port} --no-dht --no-lpd "
+            f"--no-portmap {options}")
+
+
+def libtorrent_seed(run: Run) -> None:
+    _publish(run)
+    run.serve(_libtorrent(run, run.server.literal, run.port, "seed", nodes=""))
+
+
+def aria2_seed(run: Run) -> None:
+    _publish(run)
+    run.serve(_aria2(run, run.port, "seed", "--enable-dht"))
+
+
+def transmission_seed(run: Run) -> None:
+    _publish(run)
+    run.serve(_transmission(run, run.port, "seed", "--utp --encryption-tolerated"))
+
+
+def _visitor(run: Run) -> tuple[int, str]:
+    port = run.dice.randint(10_000, 30_000)
+    return port, f"peer{port}"
+
+
+def libtorrent(run: Run) -> None:
+    nodes = run.dice.maybe(run.endpoint, 0.4)
+    run.client.call(_libtorrent(run, run.client.literal, *_visitor(run), nodes), seconds=5)
+
+
+def aria2(run: Run) -> None:
+    dht = run.dice.pick("--enable-dht=false", f"--dht-entry-point={run.endpoint}")
+    crypto = run.dice.maybe("--bt-force-encryption")
+    run.client.call(_aria2(run, *_visitor(run), f"{dht} {crypto}"), seconds=4)
+
+
+def transmission(run: Run) -> None:
+    options = (f"{run.dice.pick('--utp', '--no-utp')} "
+               f"--encryption-{run.dice.pick('preferred', 'tolerated')}")
+    run.client.call(_transmission(run, *_visitor(run), options), seconds=8)
+
+
+SCENARIOS = [
+    *pairings("bittorrent", 6881, [libtorrent, transmission], [libtorrent_seed, transmission_seed],
+              visits=4, runs=110),
+    *pairings("bittorrent", 6881, [libtorrent, transmission], [aria2_seed], visits=4, runs=10),
+    *pairings("bittorrent", 6881, [aria2], [libtorrent_seed, aria2_seed, transmission_seed],
+              visits=4, runs=10),
+]

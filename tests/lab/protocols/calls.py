@@ -1,0 +1,110 @@
+"""Telephones and media senders. A call is recorded once for its sip, and again for its rtp."""
+
+from ..host import Host
+from ..run import Run, ipv4_only, nobody, pairings
+
+SIP_PORT = 5060
+MEDIA_PORT = 20000
+
+
+def kamailio(run: Run) -> None:
+    challenge = run.dice.maybe('if (!is_present_hf("Authorization")) '
+                               '{ www_challenge("$td", "1"); exit; }', 0.7)
+    modules = " ".join(f'loadmodule "{name}.so"' for name in ("sl", "pv", "textops", "auth"))
+    run.write("kamailio.cfg", f"""
+        children=1 tcp_children=1 auto_aliases=no log_stderror=yes
+        listen={run.server.literal}:{SIP_PORT}
+        {modules}
+        request_route {{
+          if (is_method("ACK")) exit;
+          append_to_reply("X-Session: {run.dice.token(4, 200)}\\r\\n");
+          {challenge}
+          if (is_method("INVITE")) {{
+            sl_send_reply("100", "Trying"); sl_send_reply("486", "Busy Here"); exit;
+          }}
+          sl_send_reply("200", "OK");
+        }}""")
+    run.serve("kamailio -DD -m 8 -Y /run -f kamailio.cfg")
+
+
+def sipp_answering(run: Run) -> None:
+    run.server.serve(f"sipp -sn uas -aa -i {run.server.address} -p {SIP_PORT} -mp {MEDIA_PORT} "
+                     "-rtp_echo -nostdin >/dev/null", SIP_PORT)
+
+
+def _baresip(run: Run, host: Host, sip_port: int, media_port: int, account: str) -> str:
+    codecs = ["g711", "g722", "opus", "gsm", "g726"]
+    run.dice.shuffle(codecs)
+    run.write(f"{host.name}/config", "\n".join([
+        "module_path /usr/lib/baresip/modules",
+        *(f"module {name}.so" for name in (*codecs, "srtp", "ausine", "aufile")),
+        "module_app account.so", "module_app menu.so",
+        f"net_interface {host.address}", f"sip_listen {host.literal}:{sip_port}",
+        f"rtp_ports {media_port}-{media_port + 2}",
+        "audio_source ausine,440", "ausrc_srate 48000", "ausrc_channels 2",
+        "audio_player aufile,/dev/null", f"opus_bitrate {run.dice.size(12_000, 64_000)}"]))
+    run.write(f"{host.name}/accounts", f"{account};ptime={run.dice.pick('20', '20', '30', '40')}")
+    return f"baresip -f {host.name}"
+
+
+def baresip_answering(run: Run) -> None:
+    account = f"<sip:service@{run.server.literal}>;regint=0;answermode=auto;mediaenc=srtp"
+    run.server.serve(_baresip(run, run.server, SIP_PORT, MEDIA_PORT, account), SIP_PORT)
+
+
+def baresip(run: Run) -> None:
+    dice = run.dice
+    signalling = run.label == "sip"
+    peer = f"{run.server.literal}{dice.maybe(';transport=tcp', 0.2 * signalling)}"
+    account = (f"<sip:{dice.word()}@{peer}>;auth_pass=secret{dice.maybe(';mediaenc=srtp', 0.3)};"
+               f"regint={600 if signalling and dice.chance(0.6) else 0}")
+    phone = _baresip(run, run.client, dice.randint(6000, 9000), 2 * dice.randint(11000, 15000),
+                     account)
+    run.client.call(f"{phone} -t 2 -e '/dial sip:service@{peer}'", seconds=3)
+
+
+def sipp(run: Run) -> None:
+    run.client.call(f"sipp -sn uac -i {run.client.address} -p {run.dice.randint(6000, 9000)} -m 1 "
+                    f"-s {run.dice.word()} -nostdin {run.endpoint} >/dev/null", seconds=4)
+
+
+@ipv4_only
+def sipsak(run: Run) -> None:
+    task = run.dice.pick("", "-U", f"-M -B '{run.dice.words(20)}'")
+    run.client.call(f"sipsak {task} -a secret -H {run.client.name} -S -l "
+                    f"{run.dice.randint(6000, 9000)} -s sip:{run.dice.word()}@{run.server.name}",
+                    seconds=2)
+
+
+def ffmpeg(run: Run) -> None:
+    dice = run.dice
+    tone = f"anoisesrc=r=8000:n={dice.choice([80, 160, 160, 160, 240, 320])}:d=0.5"
+    picture = f"testsrc2=d=0.5:s={dice.pick('320x240', '640x360')} -pix_fmt yuv420p"
+    media = dice.pick(f"{tone} -c pcm_mulaw", f"{tone} -c pcm_alaw", f"{tone} -c g722 -ar 16000",
+                      f"{tone} -c libopus -b:a {dice.size(8, 64)}k", f"{tone} -c libspeex",
+                      f"{picture} -c libx264 -preset ultrafast -tune zerolatency")
+    key = f"-srtp_out_suite AES_CM_128_HMAC_SHA1_80 -srtp_out_params {dice.token(40, 40)} s"
+    run.client.call(f"ffmpeg -v error -re -f lavfi -i {media} -f rtp {dice.maybe(key, 0.3)}"
+                    f"rtp://{run.endpoint}?pkt_size={dice.choice([1200, 1292])}")
+
+
+def gstreamer(run: Run) -> None:
+    dice = run.dice
+    ptime = dice.choice([10, 20, 20, 20, 30]) * 10**6
+    pace = f"min-ptime={ptime} max-ptime={ptime}"
+    media = dice.pick(f"mulawenc ! rtppcmupay {pace}", f"alawenc ! rtppcmapay {pace}",
+                      f"opusenc bitrate={dice.size(8000, 64000)} ! rtpopuspay",
+                      "speexenc ! rtpspeexpay")
+    run.client.call(f"GST_REGISTRY=../gstreamer gst-launch-1.0 -q audiotestsrc wave=pink-noise "
+                    f"num-buffers=4 ! audio/x-raw,rate=8000,channels=1 ! {media} ! "
+                    f"udpsink host={run.server.address} port={run.port}")
+
+
+SCENARIOS = [
+    *pairings("sip", SIP_PORT, [baresip, sipp, sipsak],
+              [kamailio, sipp_answering, baresip_answering], visits=4, runs=8),
+    *pairings("sip", SIP_PORT, [baresip, sipsak], [nobody], visits=2, runs=4),
+    *pairings("rtp", MEDIA_PORT, [baresip], [baresip_answering, sipp_answering], visits=4, runs=50),
+    *pairings("rtp", MEDIA_PORT, [ffmpeg, gstreamer], [nobody], visits=6, runs=16),
+    *pairings("rtcp", MEDIA_PORT + 1, [baresip], [baresip_answering], visits=3, runs=5),
+]

@@ -1,0 +1,89 @@
+"""Address discovery, relay allocation and the connectivity checks that open a WebRTC call."""
+
+from ..run import Run, ipv4_only, nobody, pairings
+from .web import browse
+
+
+def coturn(run: Run) -> None:
+    dice = run.dice
+    options = [dice.maybe("--fingerprint"), dice.maybe("--no-software-attribute"),
+               dice.maybe("--no-stun-backward-compatibility"),
+               dice.maybe("--response-origin-only-with-rfc5780")]
+    run.serve(f"turnserver -n -m 0 -l stdout -L {run.server.address} --no-tls --no-dtls --no-cli "
+              f"--db /run/db -a -u lab:secret -r {dice.domain()} {' '.join(options)}")
+
+
+def stunclient(run: Run) -> None:
+    run.client.call(f"turnutils_stunclient {run.server.address}", seconds=1)
+
+
+def uclient(run: Run) -> None:
+    run.client.call(f"turnutils_uclient -u lab -w secret -n 2 -c {run.dice.maybe('-t', 0.3)} "
+                    f"-e {run.client.address} {run.server.address}", seconds=1)
+
+
+@ipv4_only
+def vovida(run: Run) -> None:
+    run.client.call(f"stun {run.server.name} {run.dice.randint(1, 3)} "
+                    f"-p {run.dice.randint(20000, 60000)}", seconds=1)
+
+
+def aioice(run: Run) -> None:
+    server = run.server.name, run.port
+    relay = f"turn_server={server}, turn_username='lab', turn_password='secret'"
+    run.client.call(run.python(f"""
+        import aioice, asyncio
+        ice = aioice.Connection(True, stun_server={server}, {run.dice.maybe(relay)})
+        asyncio.run(ice.gather_candidates())"""), seconds=3)
+
+
+def chromium(run: Run) -> None:
+    urls = [f"stun:{run.endpoint}", f"turn:{run.endpoint}", f"turn:{run.endpoint}?transport=tcp"]
+    browse(run, f"""
+        window.calls = [];
+        for (const urls of {run.dice.choices(urls, k=8)}) {{
+          const call = new RTCPeerConnection(
+              {{iceServers: [{{urls, username: 'lab', credential: 'secret'}}]}});
+          calls.push(call), call.createDataChannel(''), await call.setLocalDescription();
+        }}""")
+
+
+def _ice_agent(run: Run, own: str, other: str, peer: str) -> str:
+    """Both ends know the password. The one with no `peer` listens, and learns it from a check."""
+    return run.python(f"""
+        import aioice, asyncio, os
+        async def call():
+            loop = asyncio.get_running_loop()
+            ice = aioice.Connection({bool(peer)})
+            ice.local_username, ice.remote_username = {own!r}, {other!r}
+            ice.local_password = ice.remote_password = "a password of the lab's"
+            if not {peer!r}:
+                bind = loop.create_datagram_endpoint
+                loop.create_datagram_endpoint = lambda factory, local_addr: bind(
+                    factory, local_addr=(local_addr[0], {run.port}))
+            await ice.gather_candidates()
+            if {peer!r}:
+                await ice.add_remote_candidate(
+                    aioice.Candidate.from_sdp("1 1 udp 1 {peer} {run.port} typ host"))
+            await ice.connect()
+            for _ in range(6):
+                await ice.send(b"\\x80" + os.urandom({run.dice.size(40, 1200)}))
+                await asyncio.sleep(0.02)
+        asyncio.run(call())""")
+
+
+def ice_answering(run: Run) -> None:
+    run.paths += [run.dice.token(4, 24), run.dice.token(4, 24)]
+    run.serve(_ice_agent(run, run.paths[0], run.paths[1], peer=""))
+
+
+def ice_calling(run: Run) -> None:
+    run.client.call(_ice_agent(run, run.paths[1], run.paths[0], run.server.address), seconds=4)
+
+
+SCENARIOS = [
+    *pairings("stun", 3478, [stunclient, uclient, vovida, aioice], [coturn], visits=4, runs=14),
+    *pairings("stun", 3478, [stunclient, aioice], [nobody], visits=2, runs=4),
+    *pairings("stun", 3478, [chromium], [coturn], visits=1, runs=6),
+    *pairings("stun", 3478, [ice_calling], [ice_answering], visits=1, runs=60),
+]
