@@ -17,3 +17,7 @@ add_dependencies(tables_test flowsieve flowsieved)
 
 flowsieve_test(model_commands_test SOURCES model_commands_test.cpp)
 add_dependencies(model_commands_test flowsieve)
+
+flowsieve_test(shipped_model_test SOURCES shipped_model_test.cpp
+  LIBRARIES flowsieve_chain nlohmann_json::nlohmann_json)
+add_dependencies(shipped_model_test flowsieve)
