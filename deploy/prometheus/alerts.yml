@@ -73,3 +73,25 @@ groups:
         annotations:
           summary: flowsieve on {{ $labels.instance }} sees many flows in one direction only
           description: Look for asymmetric routing, or a mirror of half the link.
+
+      - alert: FlowsieveDrift
+        expr: flowsieve_drift_ratio > 0.25
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Traffic on {{ $labels.instance }} is unlike what the model was certified on
+          description: Its limits may no longer hold. Audit the model, or train a new one.
+
+      - alert: FlowsieveClassSuspended
+        expr: flowsieve_class_suspended == 1
+        labels: {severity: critical}
+        annotations:
+          summary: Class {{ $labels.class }} broke its limit on {{ $labels.instance }}
+          description: Its action is off until a new model, or `flowsieve ctl restore`.
+
+      - alert: FlowsieveAuditAbsent
+        expr: flowsieve_audit_takers == 0 and flowsieve_audit_sampling_ratio > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Flows are sampled on {{ $labels.instance }}, and no audit takes them

@@ -29,6 +29,14 @@ tests:
       - {series: 'flowsieve_verdict_reasons_total{instance="bad", reason="match"}', values: 0+70x30}
       - {series: 'flowsieve_verdict_reasons_total{instance="good", reason="one-way"}', values: 0+10x30}
       - {series: 'flowsieve_verdict_reasons_total{instance="good", reason="match"}', values: 0+90x30}
+      - {series: 'flowsieve_drift_ratio{instance="bad"}', values: 0.3x30}
+      - {series: 'flowsieve_drift_ratio{instance="good"}', values: 0.2x15 0.9x14}
+      - {series: 'flowsieve_class_suspended{instance="bad", class="rtp"}', values: 1x30}
+      - {series: 'flowsieve_class_suspended{instance="good", class="rtp"}', values: 0x30}
+      - {series: 'flowsieve_audit_takers{instance="bad"}', values: 0x30}
+      - {series: 'flowsieve_audit_takers{instance="good"}', values: 0x30}
+      - {series: 'flowsieve_audit_sampling_ratio{instance="bad"}', values: 0.01x30}
+      - {series: 'flowsieve_audit_sampling_ratio{instance="good"}', values: 0x30}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 25m
@@ -42,3 +50,6 @@ tests:
           - {labels: '{alertname="FlowsieveLosingEvents", instance="bad"}', value: 1}
           - {labels: '{alertname="FlowsieveReloadFailed", instance="bad"}', value: 1}
           - {labels: '{alertname="FlowsieveSeesOneDirection", instance="bad"}', value: 1}
+          - {labels: '{alertname="FlowsieveDrift", instance="bad"}', value: 1}
+          - {labels: '{alertname="FlowsieveClassSuspended", instance="bad"}', value: 1}
+          - {labels: '{alertname="FlowsieveAuditAbsent", instance="bad"}', value: 1}

@@ -70,7 +70,8 @@ TEST(Deploy, EveryQueryOfTheDashboardFindsDataInARealPrometheus) {
   // Each SYN after the close begins a new flow, so verdicts keep coming.
   const Frames visit =
       Conversation::tcp().handshake().client(kVoiceSize).server(0).server(900).close().frames();
-  Daemon daemon(capture_tap(inputs, visit, true), {{"log", false}});
+  Daemon daemon(capture_tap(inputs, visit, true),
+                {{"log", false}, {"model", nullptr}, {"audit", {{"one_in", 1000}}}});
   const Prometheus prometheus({daemon.metrics_port()});
 
   std::vector<std::string> unanswered = dashboard_queries();
