@@ -11,7 +11,13 @@ function(flowsieve_bench name)
   add_dependencies(benchmarks ${name})
 endfunction()
 
-flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES flowsieve_files PkgConfig::pcap)
+flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES flowsieve_files flowsieve_test_support PkgConfig::pcap)
+flowsieve_bench(made_link SOURCES made_link.cpp LIBRARIES flowsieve_test_support fmt::fmt)
+flowsieve_bench(table_bench SOURCES table_bench.cpp
+                LIBRARIES flowsieve_chain flowsieve_dpdk flowsieve_test_support fmt::fmt)
+flowsieve_bench(verdict_bench SOURCES verdict_bench.cpp
+                LIBRARIES flowsieve_files flowsieve_training ${OPENCV_ML_LIBRARY} ${OPENCV_CORE_LIBRARY})
+target_include_directories(verdict_bench SYSTEM PRIVATE ${OPENCV_INCLUDE})
 flowsieve_bench(ndpi_peer SOURCES ndpi_peer.cpp
                 LIBRARIES flowsieve_core fmt::fmt PkgConfig::ndpi PkgConfig::pcap)
 flowsieve_bench(sampling_cost SOURCES sampling_cost.cpp

@@ -1,7 +1,7 @@
 // Makes the busy link: real flows, each cut to 40 packets and given a client address of its own,
 // started at random within a minute.
 //
-//   busy_link OUTPUT FLOWS CAPTURE...
+//   busy_link OUTPUT plain|ipv6|vxlan FLOWS CAPTURE...
 
 #include <algorithm>
 #include <cstdio>
@@ -9,12 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <pcap/pcap.h>
 
 #include "core/packet/headers.h"
 #include "daemon/cli/progress.h"
 #include "daemon/offline/pass.h"
+#include "tests/support/bytes.h"
 
 namespace flowsieve {
 namespace {
@@ -98,7 +99,31 @@ std::vector<Scheduled> schedule(const std::vector<Recording>& recordings, std::u
   return all;
 }
 
-void write_link(const std::string& path, const std::vector<Scheduled>& packets) {
+test::Bytes as_ipv6(const test::Bytes& frame) {
+  const auto& header = *reinterpret_cast<const wire::Ipv4*>(&frame[sizeof(wire::Ethernet)]);
+  if (frame[12] != 0x08 || header.total_length.value() > frame.size() - sizeof(wire::Ethernet))
+    return frame;
+  const auto address = [](const auto& ipv4) {
+    return fmt::format("2001:db8::{}", fmt::join(ipv4, "."));
+  };
+  const auto start = frame.begin() + sizeof(wire::Ethernet);
+  return test::in_ethernet(test::ip(address(header.source), address(header.destination),
+                                    header.protocol,
+                                    {start + static_cast<std::ptrdiff_t>(header.header_length()),
+                                     start + header.total_length.value()}));
+}
+
+test::Bytes in_form(const std::string& form, const test::Bytes& frame) {
+  using namespace test;
+  if (form == "plain") return frame;
+  if (form == "ipv6") return as_ipv6(frame);
+  if (form != "vxlan") throw std::runtime_error("no form is named " + form);
+  return in_ethernet(ip("192.0.2.1", "192.0.2.2", 17,
+                        udp(50000, 4789, join({be32(0x0800'0000), be32(0x100), frame}))));
+}
+
+void write_link(const std::string& path, const std::string& form,
+                const std::vector<Scheduled>& packets) {
   constexpr std::int64_t kFirstSecond = 1'700'000'000;
   pcap_t* link = pcap_open_dead(DLT_EN10MB, 262144);
   pcap_dumper_t* file = pcap_dump_open(link, path.c_str());
@@ -106,9 +131,12 @@ void write_link(const std::string& path, const std::vector<Scheduled>& packets) 
   for (const auto& [time, packet, client] : packets) {
     std::vector<std::uint8_t> bytes = packet->bytes;
     boost::endian::store_big_u24(&bytes[packet->client_address_end - 3], client);
+    bytes = in_form(form, bytes);
+    const auto wire_length =
+        static_cast<std::uint32_t>(packet->wire_length + bytes.size() - packet->bytes.size());
     const pcap_pkthdr header{{kFirstSecond + time.count() / 1'000'000, time.count() % 1'000'000},
                              static_cast<std::uint32_t>(bytes.size()),
-                             packet->wire_length};
+                             wire_length};
     pcap_dump(reinterpret_cast<u_char*>(file), &header, bytes.data());
   }
   const bool written = pcap_dump_flush(file) == 0;
@@ -122,11 +150,12 @@ void write_link(const std::string& path, const std::vector<Scheduled>& packets) 
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() < 3) throw std::runtime_error("usage: busy_link OUTPUT FLOWS CAPTURE...");
-  const auto recordings = flowsieve::record_flows(std::span(arguments).subspan(2));
-  const auto packets = flowsieve::schedule(recordings, std::stoul(arguments[1]));
-  flowsieve::write_link(arguments[0], packets);
-  fmt::print("{} packets in {} flows, drawn from {}\n", packets.size(), arguments[1],
+  if (arguments.size() < 4)
+    throw std::runtime_error("usage: busy_link OUTPUT FORM FLOWS CAPTURE...");
+  const auto recordings = flowsieve::record_flows(std::span(arguments).subspan(3));
+  const auto packets = flowsieve::schedule(recordings, std::stoul(arguments[2]));
+  flowsieve::write_link(arguments[0], arguments[1], packets);
+  fmt::print(stderr, "{} packets in {} flows, drawn from {}\n", packets.size(), arguments[2],
              recordings.size());
 } catch (const std::exception& error) {
   std::fprintf(stderr, "busy_link: %s\n", error.what());
