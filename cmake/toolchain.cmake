@@ -10,6 +10,11 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_FLAGS_SANITIZE "-Og -g1")
 
+# Parsing the libraries' headers is most of a build. Names in anonymous namespaces must therefore
+# differ within a target.
+option(CMAKE_UNITY_BUILD "Compile several sources as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16 CACHE STRING "How many; 0 for a whole target")
+
 set(FLOWSIEVE_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 if(FLOWSIEVE_SANITIZE)
   add_compile_options(-fsanitize=${FLOWSIEVE_SANITIZE} -fno-sanitize-recover=all)

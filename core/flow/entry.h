@@ -87,7 +87,8 @@ struct FlowEntry {
     if (++packets[side] == 0) [[unlikely]] {
       ++remainder.wraps[side].packets;
     }
-    if ((bytes[side] += size) < size) [[unlikely]] {
+    bytes[side] += size;
+    if (bytes[side] < size) [[unlikely]] {
       ++remainder.wraps[side].bytes;
     }
   }

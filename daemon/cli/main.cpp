@@ -1,14 +1,10 @@
-#include <cstdio>
-#include <exception>
-
-#include <CLI/CLI.hpp>
 #include <fmt/core.h>
 
 #include "daemon/cli/classify.h"
 #include "daemon/cli/ctl_commands.h"
-#include "daemon/cli/errors.h"
 #include "daemon/cli/extract.h"
 #include "daemon/cli/model_commands.h"
+#include "daemon/cli/program.h"
 
 namespace flowsieve {
 namespace {
@@ -51,43 +47,25 @@ void add_extract(CLI::App& app) {
   command.callback([options] { extract(*options); });
 }
 
-ExitStatus complain(ExitStatus status, const char* message) {
-  std::fprintf(stderr, "flowsieve: %s\n", message);
-  return status;
-}
-
-ExitStatus run(int argc, char** argv) {
-  CLI::App app("Names the application of each flow from the headers of its first packets.",
-               "flowsieve");
-  app.set_version_flag("--version", "flowsieve " FLOWSIEVE_VERSION);
+void add_commands(CLI::App& app) {
   app.require_subcommand(0, 1);
   add_classify(app);
   add_extract(app);
   add_model_commands(app);
   add_ctl_commands(app);
   add_audit_command(app);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::Success& request) {
-    app.exit(request);
-    return kDone;
-  } catch (const CLI::ParseError& error) {
-    return complain(kWrongUsage, fmt::format("{} (see --help)", error.what()).c_str());
-  }
-  if (!app.get_subcommands().empty()) return kDone;
-  fmt::print(stderr, "{}", app.help());
-  return kWrongUsage;
+  app.callback([&app] {
+    if (!app.get_subcommands().empty()) return;
+    fmt::print(stderr, "{}", app.help());
+    throw ExitError(kWrongUsage, "name one of these commands");
+  });
 }
 
 }  // namespace
 }  // namespace flowsieve
 
 int main(int argc, char** argv) {
-  try {
-    return flowsieve::run(argc, argv);
-  } catch (const flowsieve::ExitError& error) {
-    return flowsieve::complain(error.status(), error.what());
-  } catch (const std::exception& error) {
-    return flowsieve::complain(flowsieve::kFailed, error.what());
-  }
+  return flowsieve::run_program(
+      "flowsieve", "Names the application of each flow from the headers of its first packets.",
+      argc, argv, flowsieve::add_commands);
 }

@@ -7,4 +7,3 @@ flowsieve_test(in_service_test
   LIBRARIES flowsieve_chain flowsieve_files nlohmann_json::nlohmann_json
   LABELS threaded)
 add_dependencies(in_service_test flowsieve flowsieved)
-set_target_properties(evidence_test in_service_test PROPERTIES UNITY_BUILD ON)

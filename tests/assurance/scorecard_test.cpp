@@ -66,7 +66,7 @@ void expect_caught(double limit, int runs, int good_flows) {
   for (int seed = 0; seed < runs; ++seed) {
     SimulatedAudit audit(limit, seed);
     if (audit.run(good_flows, 0.3)) continue;
-    const std::optional<int> delay = audit.run(static_cast<int>(60 / limit), 3);
+    const std::optional<int> delay = audit.run(static_cast<int>(60 / limit), 3.0);
     ASSERT_TRUE(delay) << "seed " << seed;
     delays.push_back(*delay);
   }

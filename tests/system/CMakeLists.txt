@@ -6,13 +6,10 @@ flowsieve_test(daemon_test
           daemon_read_test.cpp deploy_test.cpp namespaces.cpp running_daemon.cpp
   LIBRARIES flowsieve_chain flowsieve_files nlohmann_json::nlohmann_json
   LABELS threaded)
-# One translation unit, since the headers take far longer to compile than the tests.
-set_target_properties(daemon_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(daemon_test flowsieve flowsieved)
 
 flowsieve_test(tables_test SOURCES compare_test.cpp json_logs_test.cpp other_tables_test.cpp
   LIBRARIES nlohmann_json::nlohmann_json)
-set_target_properties(tables_test PROPERTIES UNITY_BUILD ON)
 add_dependencies(tables_test flowsieve flowsieved)
 
 flowsieve_test(model_commands_test SOURCES model_commands_test.cpp)
