@@ -50,6 +50,7 @@ Pipeline::Pipeline(const PipelineOptions& options, FlowSink& sink)
 void Pipeline::use(const Classifier* classifier, ModelId model) {
   classifier_ = classifier;
   model_ = model;
+  verdicts_.clear();
   if (classifier != nullptr) window_ = classifier->window();
 }
 
@@ -205,7 +206,7 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
 void Pipeline::decide(FlowSlot slot) {
   const Observation observation = openings_[table_[slot].opening].observe(window_);
   announce(slot, classifier_ != nullptr
-                     ? judge(observation, *classifier_)
+                     ? verdicts_.judge(observation, *classifier_)
                      : Verdict{.reason = obstacle(observation).value_or(Reason::kNoMatch)});
 }
 

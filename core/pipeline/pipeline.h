@@ -14,6 +14,7 @@
 #include "core/flow/opening.h"
 #include "core/flow/pool.h"
 #include "core/flow/table.h"
+#include "core/flow/verdict_cache.h"
 #include "core/packet/frame.h"
 
 namespace flowsieve {
@@ -123,6 +124,7 @@ class Pipeline {
   const Classifier* classifier_ = nullptr;
   WindowSpec window_;
   ModelId model_{};
+  VerdictCache verdicts_;
   FlowTable table_;
   Pool<Opening> openings_;
   PipelineCounters counters_;

@@ -3,6 +3,8 @@
 #include <span>
 #include <vector>
 
+#include <boost/align/aligned_allocator.hpp>
+
 #include "models/chain/model.h"
 #include "models/chain/simd.h"
 
@@ -20,7 +22,7 @@ class GaussianSum {
   }
 
  private:
-  std::vector<float> blocks_;
+  std::vector<float, boost::alignment::aligned_allocator<float, 64>> blocks_;  // on cache lines
   float gamma_;
 };
 

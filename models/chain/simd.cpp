@@ -1,5 +1,7 @@
 #include "models/chain/simd.h"
 
+#include <algorithm>
+
 // Highway compiles this file once for each instruction set.
 // clang-format off
 #undef HWY_TARGET_INCLUDE
@@ -17,20 +19,40 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 float gaussian_sum(std::span<const float> blocks, std::span<const float> point, float gamma) {
   const hn::CappedTag<float, kBlock> d;
-  const auto least_exponent = hn::Set(d, -60.0F);  // keeps clear of slow denormal numbers
+  const std::size_t block_size = (point.size() + 1) * kBlock;
+  const std::size_t parts = blocks.size() / block_size * (kBlock / hn::Lanes(d));
+  const auto part = [&](std::size_t index) {
+    const std::size_t first = index * hn::Lanes(d);
+    return blocks.data() + first / kBlock * block_size + first % kBlock;
+  };
+  const auto add_square = [d](auto distance, const float* values, auto coordinate) HWY_ATTR {
+    const auto difference = hn::Sub(hn::LoadU(d, values), coordinate);
+    return hn::MulAdd(difference, difference, distance);
+  };
   auto sum = hn::Zero(d);
-  for (std::size_t block = 0; block < blocks.size(); block += (point.size() + 1) * kBlock) {
-    for (std::size_t lane = 0; lane < kBlock; lane += hn::Lanes(d)) {
-      const float* values = blocks.data() + block + lane;
-      auto distance = hn::Zero(d);
-      for (const float coordinate : point) {
-        const auto difference = hn::Sub(hn::LoadU(d, values), hn::Set(d, coordinate));
-        distance = hn::MulAdd(difference, difference, distance);
-        values += kBlock;
-      }
-      const auto exponent = hn::Max(hn::Mul(distance, hn::Set(d, -gamma)), least_exponent);
-      sum = hn::MulAdd(hn::LoadU(d, values), hn::Exp(d, exponent), sum);
+  const auto add_kernel = [&](const float* values, auto distance) HWY_ATTR {
+    // The floor keeps clear of slow denormal numbers.
+    const auto exponent = hn::Max(hn::Mul(distance, hn::Set(d, -gamma)), hn::Set(d, -60.0F));
+    sum = hn::MulAdd(hn::LoadU(d, values + block_size - kBlock), hn::Exp(d, exponent), sum);
+  };
+
+  // Three parts at a time: each distance is a chain of steps that wait for one another.
+  for (std::size_t index = 0; index < parts; index += 3) {
+    const float* first = part(index);
+    const float* second = part(std::min(index + 1, parts - 1));
+    const float* third = part(std::min(index + 2, parts - 1));
+    auto to_first = hn::Zero(d);
+    auto to_second = hn::Zero(d);
+    auto to_third = hn::Zero(d);
+    for (std::size_t axis = 0; axis < point.size(); ++axis) {
+      const auto coordinate = hn::Set(d, point[axis]);
+      to_first = add_square(to_first, first + axis * kBlock, coordinate);
+      to_second = add_square(to_second, second + axis * kBlock, coordinate);
+      to_third = add_square(to_third, third + axis * kBlock, coordinate);
     }
+    add_kernel(first, to_first);
+    if (index + 1 < parts) add_kernel(second, to_second);
+    if (index + 2 < parts) add_kernel(third, to_third);
   }
   return hn::GetLane(hn::SumOfLanes(d, sum));
 }

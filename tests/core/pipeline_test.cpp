@@ -115,6 +115,28 @@ TEST(Pipeline, JudgesAPendingFlowByTheWindowOfANewModel) {
   EXPECT_EQ(tracker.flows()[0].flow.model, ModelId{2});
 }
 
+TEST(Pipeline, GivesEachWindowItsOwnVerdictHoweverOftenItRecurs) {
+  Tracker tracker({.length = 1});
+  for (std::uint16_t port = 1; port <= 9000; ++port) {
+    tracker.feed(Conversation::udp().from("10.0.0.1", port).client(1 + port % 3000));
+    ASSERT_EQ(tracker.flows().back().class_number(), 1 + port % 3000);
+  }
+}
+
+TEST(Pipeline, ForgetsAnOldModelsVerdicts) {
+  struct Refuser final : Classifier {
+    WindowSpec window() const override { return {}; }
+    Verdict classify(const Observation& /*observation*/) const override {
+      return {.reason = Reason::kNoMatch};
+    }
+  };
+  const Refuser successor;
+  Tracker tracker;
+  tracker.feed(request_of(80).close()).pipeline().use(&successor);
+  tracker.feed(request_of(80).close());
+  EXPECT_THAT(tracker.flows(), ElementsAre(has_class(80), has_class(0)));
+}
+
 TEST(Pipeline, CountsWhatAFullTableCannotTrack) {
   Tracker tracker({}, {.flows = 2, .openings = 2});
   for (std::uint16_t port = 1; port <= 3; ++port) {

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <type_traits>
+#include <vector>
+
+#include "core/flow/verdict.h"
+
+namespace flowsieve {
+
+// Programs repeat themselves, so many flows show exactly the window of a recent one. Those get its
+// verdict without another pass through the chain.
+class VerdictCache {
+ public:
+  // Must be called whenever the classifier changes.
+  void clear() {
+    for (Line& line : lines_) line.verdict = {};
+  }
+
+  Verdict judge(const Observation& observation, const Classifier& classifier) {
+    static_assert(std::has_unique_object_representations_v<Observation>);
+    Line& line = lines_[XXH3_64bits(&observation, sizeof observation) % kLines];
+    if (line.verdict.pending() || line.observation != observation) {
+      line = {observation, flowsieve::judge(observation, classifier)};
+    }
+    return line.verdict;
+  }
+
+ private:
+  static constexpr std::size_t kLines = 2048;
+
+  struct Line {
+    Observation observation;
+    Verdict verdict;
+  };
+
+  std::vector<Line> lines_{kLines};
+};
+
+}  // namespace flowsieve
