@@ -19,33 +19,34 @@ double unlabelled_share(const AuditCounts& flows) {
 
 ReportJson drift_json(const Drift& drift) {
   ReportJson report{{"overall", drift.overall},
-                  {"alarm", drift.overall > kDriftAlarm},
-                  {"flows", std::llround(drift.flows)},
-                  {"unknown_share", drift.unknown_share},
-                  {"baseline_unknown_share", drift.baseline_unknown_share},
-                  {"scores", ReportJson::object()}};
+                    {"alarm", drift.overall > kDriftAlarm},
+                    {"flows", std::llround(drift.flows)},
+                    {"unknown_share", drift.unknown_share},
+                    {"baseline_unknown_share", drift.baseline_unknown_share},
+                    {"scores", ReportJson::object()}};
   for (const auto& [name, distance] : drift.scores) report["scores"][name] = distance;
   return report;
 }
 
 ReportJson audit_json(const ModelAudit& audit) {
   ReportJson report{{"sampled", audit.flows.sampled},
-                  {"labelled", audit.flows.labelled},
-                  {"labelled_unknown", audit.flows.unknown},
-                  {"unlabelled_share", unlabelled_share(audit.flows)},
-                  {"suspended", audit.suspended},
-                  {"limits", ReportJson::array()}};
+                    {"labelled", audit.flows.labelled},
+                    {"labelled_unknown", audit.flows.unknown},
+                    {"unlabelled_share", unlabelled_share(audit.flows)},
+                    {"suspended", audit.suspended},
+                    {"limits", ReportJson::array()}};
   for (const auto& [limit, tally, range, broken] : audit.limits) {
-    report["limits"].push_back({{"rate", kRates[index_of(limit.rate)].name},
-                              {"class", limit.called},
-                              {"true_class", limit.truly ? ReportJson(*limit.truly) : ReportJson()},
-                              {"limit", limit.at_most},
-                              {"flows", tally.flows},
-                              {"errors", tally.errors},
-                              {"seen", ratio_of(tally.errors, tally.flows)},
-                              {"lower", range.lower},
-                              {"upper", range.upper},
-                              {"broken", broken}});
+    report["limits"].push_back(
+        {{"rate", kRates[index_of(limit.rate)].name},
+         {"class", limit.called},
+         {"true_class", limit.truly ? ReportJson(*limit.truly) : ReportJson()},
+         {"limit", limit.at_most},
+         {"flows", tally.flows},
+         {"errors", tally.errors},
+         {"seen", ratio_of(tally.errors, tally.flows)},
+         {"lower", range.lower},
+         {"upper", range.upper},
+         {"broken", broken}});
   }
   return report;
 }

@@ -74,14 +74,19 @@ container=$!
       ip -n host$side address add 192.0.2.$side/24 dev eth0
       ip -n host$side link set eth0 up
     done
-    echo "{\"bridge\": [\"wire1\", \"wire2\"], \"log\": \"/var/log/flowsieve/events.json\"}" \
-      >/etc/flowsieve/flowsieve.json
+    echo "{\"bridge\": [\"wire1\", \"wire2\"], \"log\": \"/var/log/flowsieve/events.json\",
+      \"audit\": {\"one_in\": 1, \"group\": \"flowsieve-audit\"}}" >/etc/flowsieve/flowsieve.json
     systemctl restart flowsieve' || true
   check "it bridges" '
     ip netns exec host1 ping -c 1 -W 1 192.0.2.2
     flowsieve ctl status | grep -E "\"forwarded\": *[1-9]"'
   connect='ip netns exec host1 bash -c "for n in 1 2 3 4 5 6; do echo \$n; sleep 0.02; done >/dev/udp/192.0.2.2/9" || true'
   check "it logs" "$connect; grep verdict /var/log/flowsieve/events.json"
+  check "the audit's unit takes samples" \
+    "systemctl start flowsieve-audit; $connect; flowsieve ctl status | grep -E '\"takers\": *1'"
+  check "compare finds its OpenCV module" '
+    { echo label,x; for n in {1..50}; do echo "a,$n"; echo "b,-$n"; done; } |
+      flowsieve compare - --methods decision-tree | grep "decision-tree.*100"'
   inside 'logrotate --force /etc/logrotate.d/flowsieve'
   check "it logs on after a rotation" \
     "$connect; grep verdict /var/log/flowsieve/events.json && grep verdict /var/log/flowsieve/events.json.1"
