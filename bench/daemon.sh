@@ -52,7 +52,7 @@ testpmd_rate() {
 }
 
 bench_forwarding() {
-  local headers rounds=3
+  local headers rounds=${ROUNDS:-3}
   headers=$(once headers.pcap editcap -F pcap -s 96 "$(busy_link plain 20000)" -)
   alternate daemon_rate "$headers" -- testpmd_rate "$headers" | report "flowsieved / testpmd io, busy-link headers" Mpps
   alternate daemon_rate "$headers" "$headers" -- daemon_rate "$headers" | report "two workers / one" Mpps
@@ -109,7 +109,7 @@ needs_root() { ((EUID == 0)) || { echo "skipped: needs root" && false; }; }
 
 bench_latency() {
   needs_root || return 0
-  local idle rounds=3
+  local idle rounds=${ROUNDS:-3}
   for idle in poll sleep; do
     alternate daemon_round_trips $idle -- testpmd_round_trips >"$work/trips"
     cut -d' ' -f1,3 "$work/trips" | report "flowsieved ($idle) / testpmd, median round trip" us

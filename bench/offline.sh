@@ -34,7 +34,7 @@ bench_inputs() {
 peak_megabytes() { command time -f %M "$@" 2>&1 >/dev/null | awk '{ print $1 / 1024 }'; }
 
 bench_scale() {
-  local large link rounds=3
+  local large link rounds=${ROUNDS:-3}
   link=$(busy_link)
   large=$(busy_link plain 2000000)
   race "classify of ten busy links at once / of one" "${to_csv[@]}" "$large" -- "${to_csv[@]}" "$link"

@@ -10,7 +10,8 @@
 namespace flowsieve {
 namespace {
 
-// The kernel aligns a mapping to huge pages only if its size is a multiple of them.
+// The kernel aligns a mapping to huge pages only if its size is a multiple of them. One that moves
+// as it grows must stay aligned to keep them.
 std::size_t rounded(std::size_t size) {
   constexpr std::size_t kHugePage = std::size_t{2} << 20;
   return size < kHugePage / 2 ? size : (size + kHugePage - 1) / kHugePage * kHugePage;
@@ -27,7 +28,7 @@ void* advised(void* start, std::size_t size) {
 
 }  // namespace
 
-Pages::Pages(std::size_t size, bool resident) : size_(rounded(size)) {
+Pages::Pages(std::size_t size, bool resident) : size_(resident ? size : rounded(size)) {
   start_ = advised(mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0),
                    size_);
   if (resident) std::memset(start_, 0, size_);
