@@ -56,6 +56,10 @@ bench_forwarding() {
   headers=$(once headers.pcap editcap -F pcap -s 96 "$(busy_link plain 20000)" -)
   alternate daemon_rate "$headers" -- testpmd_rate "$headers" | report "flowsieved / testpmd io, busy-link headers" Mpps
   alternate daemon_rate "$headers" "$headers" -- daemon_rate "$headers" | report "two workers / one" Mpps
+}
+
+bench_new_flows() {
+  local rounds=${ROUNDS:-3}
   alternate daemon_rate "$(once new.pcap "$tools/made_link" new 35000)" -- \
     daemon_rate "$(once established.pcap "$tools/made_link" established 35000)" |
     report "only new flows / only established ones" Mpps
