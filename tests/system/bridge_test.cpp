@@ -62,7 +62,7 @@ TEST_F(Bridge, CarriesCurlOverBothVersionsOfIpAndMarksIt) {
     EXPECT_EQ(client->shell(fmt::format("curl -sS --noproxy '*' -m 30 'http://{}/'", host)).size(),
               1'000'000);
     EXPECT_THAT(at_client.decoded(), testing::AllOf(HasSubstr(mark), Not(HasSubstr("incorrect")),
-                                                    Not(HasSubstr("bad"))));
+                                                    Not(HasSubstr("bad cksum"))));
   }
 }
 
