@@ -26,8 +26,8 @@ std::uint8_t client_side_of(const Packet& first) {
   return ports[0] == ports[1] ? first.sender : ports[0] < ports[1];
 }
 
-EndReason idle_end_of(const FlowEntry& flow) {
-  return flow.tcp.closed() ? EndReason::kClosed : EndReason::kTimeout;
+EndReason closed_or(EndReason otherwise, const FlowEntry& flow) {
+  return flow.tcp.closed() ? EndReason::kClosed : otherwise;
 }
 
 // The lowest goes first: flows with nothing left to lose, then the oldest. One that got past its
@@ -137,12 +137,12 @@ void Pipeline::make_room_for_burst() {
   if (slot == kNoSlot) return kNoSlot;
   FlowEntry& flow = table_[slot];
   if (frame.clock > flow.expires) [[unlikely]] {
-    end_flow(slot, idle_end_of(flow));
+    end_flow(slot, closed_or(EndReason::kTimeout, flow));
     return kNoSlot;
   }
   if (packet.flags.syn() && flow.tcp.superseded_by(packet, table_.remainder(slot).client_isn))
       [[unlikely]] {
-    end_flow(slot, flow.tcp.closed() ? EndReason::kClosed : EndReason::kReused);
+    end_flow(slot, closed_or(EndReason::kReused, flow));
     return kNoSlot;
   }
   return slot;
@@ -260,7 +260,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
     const FlowEntry& flow = table_[slot];
     if (!flow.live) continue;
     if (now > flow.expires) {
-      end_flow(slot, idle_end_of(flow));
+      end_flow(slot, closed_or(EndReason::kTimeout, flow));
     } else if (overdue(flow, now)) {
       decide(slot);
     }
@@ -273,7 +273,7 @@ void Pipeline::flush() {
   for (FlowSlot slot = 0; slot < table_.slot_end(); ++slot) {
     prefetch_end(slot + kSweepLookahead, Instant::max());
     const FlowEntry& flow = table_[slot];
-    if (flow.live) end_flow(slot, flow.tcp.closed() ? EndReason::kClosed : EndReason::kShutdown);
+    if (flow.live) end_flow(slot, closed_or(EndReason::kShutdown, flow));
   }
 }
 
@@ -309,7 +309,7 @@ bool Pipeline::reclaim_entry() {
     if (victim == kNoSlot || eviction_rank(flow) < eviction_rank(table_[victim])) victim = slot;
   }
   if (victim == kNoSlot) return false;
-  end_flow(victim, table_[victim].tcp.closed() ? EndReason::kClosed : EndReason::kEvicted);
+  end_flow(victim, closed_or(EndReason::kEvicted, table_[victim]));
   return true;
 }
 
