@@ -47,6 +47,7 @@ def _configure(host: Host, device: str, peer: Host, link: Link) -> None:
         link set {device} address {own_mac} mtu {link.mtu} addrgenmode none
         link set {device} up
         address add {host.address}/{'64 nodad' if link.ipv6 else '24'} dev {device}
+        route add 224.0.0.0/4 dev {device}
         neighbour add {peer.address} lladdr {peer_mac} dev {device}\n""")
 
 
@@ -71,7 +72,7 @@ def network(link: Link, dice: Dice, folder: Path) -> Iterator[tuple[Host, Host]]
 
         tap, device = (server, "far") if link.tap_at_server else (client, "near")
         tap.start(f"tcpdump -i {device} -Z root -U --immediate-mode -B 16384 -w capture.pcap "
-                  "not multicast and not icmp and not icmp6")
+                  "tcp or udp")
         wait_until((folder / "capture.pcap").exists, "tcpdump")
         yield client, server
         time.sleep(0.3 + 4 * link.delay)
