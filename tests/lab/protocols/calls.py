@@ -32,12 +32,13 @@ def sipp_answering(run: Run) -> None:
                      "-rtp_echo -nostdin >/dev/null", SIP_PORT)
 
 
-def _baresip(run: Run, host: Host, sip_port: int, media_port: int, account: str) -> str:
+def _baresip(run: Run, host: Host, sip_port: int, media_port: int, account: str,
+             *more: str) -> str:
     codecs = ["g711", "g722", "opus", "gsm", "g726"]
     run.dice.shuffle(codecs)
     run.write(f"{host.name}/config", "\n".join([
         "module_path /usr/lib/baresip/modules",
-        *(f"module {name}.so" for name in (*codecs, "srtp", "ausine", "aufile")),
+        *(f"module {name}.so" for name in (*codecs, "srtp", "ausine", "aufile", *more)),
         "module_app account.so", "module_app menu.so",
         f"net_interface {host.address}", f"sip_listen {host.literal}:{sip_port}",
         f"rtp_ports {media_port}-{media_port + 2}",
@@ -61,6 +62,44 @@ def baresip(run: Run) -> None:
     phone = _baresip(run, run.client, dice.randint(6000, 9000), 2 * dice.randint(11000, 15000),
                      account)
     run.client.call(f"{phone} -t 2 -e '/dial sip:service@{peer}'", seconds=3)
+
+
+def baresip_webrtc(run: Run) -> None:
+    account = (f"<sip:service@{run.server.literal}>;regint=0;answermode=auto;medianat=ice"
+               f"{run.dice.maybe(';mediaenc=dtls_srtp', 0.6)}")
+    run.paths.append(account.partition(";answermode=auto")[2])
+    run.server.serve(_baresip(run, run.server, SIP_PORT, MEDIA_PORT, account, "ice", "dtls_srtp"),
+                     SIP_PORT)
+
+
+def baresip_ice(run: Run) -> None:
+    """Checks both ways, and then DTLS or media, on one pair of ports."""
+    dice = run.dice
+    phone = _baresip(run, run.client, dice.randint(6000, 9000), 2 * dice.randint(11000, 15000),
+                     f"<sip:{dice.word()}@{run.server.literal}>;regint=0{run.paths[0]}",
+                     "ice", "dtls_srtp")
+    run.client.call(f"{phone} -t 2 -e '/dial sip:service@{run.server.literal}'", seconds=3)
+
+
+@ipv4_only
+def twinkle(run: Run) -> None:
+    dice = run.dice
+    codecs = dice.sample(["g711a", "g711u", "gsm", "speex-nb", "g726-32"], 3)
+    run.write(".twinkle/lab.cfg", f"""
+        user_name={dice.word()}
+        user_domain={run.server.address}
+        register_at_startup={'yes' if run.label == 'sip' and dice.chance(0.5) else 'no'}
+        codecs={','.join(codecs)},g711u
+        sip_transport=udp""")
+    run.write(".twinkle/twinkle.sys", f"""
+        dev_ringtone=alsa:null
+        dev_speaker=alsa:null
+        dev_mic=alsa:null
+        validate_audio_dev=no
+        sip_port={dice.randint(6000, 9000)}
+        rtp_port={2 * dice.randint(11000, 15000)}""")
+    run.client.call("rm -f .twinkle/twinkle.lck; (sleep 0.3; echo call service; sleep 0.6; "
+                    "echo bye; sleep 0.2; echo quit) | twinkle-console lab.cfg", seconds=3)
 
 
 def sipp(run: Run) -> None:
@@ -88,6 +127,19 @@ def ffmpeg(run: Run) -> None:
                     f"rtp://{run.endpoint}?pkt_size={dice.choice([1200, 1292])}")
 
 
+def ffmpeg_other_codecs(run: Run) -> None:
+    """The small frames of low-rate speech, and the large ones of music and cameras."""
+    dice = run.dice
+    tone = f"anoisesrc=r=8000:n={dice.choice([80, 160, 240])}:d=0.5"
+    picture = f"testsrc2=d=0.4:s={dice.pick('176x144', '352x288')} -pix_fmt yuv420p"
+    media = dice.pick(f"{tone} -c g726 -b:a {dice.pick('16k', '32k')}", f"{tone} -c g723_1",
+                      f"{tone} -c libopus -b:a 8k -vbr off", f"{tone} -c aac -ar 48000",
+                      f"{picture} -c libvpx -deadline realtime", f"{picture} -c mpeg4",
+                      f"{picture} -c h263p")
+    run.client.call(f"ffmpeg -v error -re -f lavfi -i {media} -max_delay 20000 -f rtp "
+                    f"rtp://{run.endpoint}?pkt_size={dice.choice([1000, 1200, 1292])}")
+
+
 def gstreamer(run: Run) -> None:
     dice = run.dice
     ptime = dice.choice([10, 20, 20, 20, 30]) * 10**6
@@ -106,5 +158,8 @@ SCENARIOS = [
     *pairings("sip", SIP_PORT, [baresip, sipsak], [nobody], visits=2, runs=4),
     *pairings("rtp", MEDIA_PORT, [baresip], [baresip_answering, sipp_answering], visits=4, runs=50),
     *pairings("rtp", MEDIA_PORT, [ffmpeg, gstreamer], [nobody], visits=6, runs=16),
+    *pairings("rtp", MEDIA_PORT, [ffmpeg_other_codecs], [nobody], visits=5, runs=12),
+    *pairings("sip", SIP_PORT, [twinkle], [kamailio, sipp_answering], visits=3, runs=6),
+    *pairings("stun", MEDIA_PORT, [baresip_ice], [baresip_webrtc], visits=3, runs=18),
     *pairings("rtcp", MEDIA_PORT + 1, [baresip], [baresip_answering], visits=3, runs=5),
 ]

@@ -1,6 +1,7 @@
 """Name servers that answer only for names of their own, and the resolvers that ask them."""
 
 from ..run import Run, nobody, pairings
+from .zones import nsd, recursor
 
 
 def _records(run: Run) -> list[str]:
@@ -67,7 +68,58 @@ def busybox(run: Run) -> None:
     run.client.call(f"busybox nslookup {_question(run).split()[0]} {run.server.address}")
 
 
+def glibc_search(run: Run) -> None:
+    """Tries the domains of its search list too."""
+    dice = run.dice
+    run.write("resolv.conf", f"nameserver {run.server.address}\nsearch {dice.domain()}\noptions "
+              f"timeout:1 ndots:{dice.pick('1', '1', '5')} {dice.maybe('edns0')} "
+              f"{dice.maybe('single-request', 0.3)}")
+    run.client.call(f"getent {dice.pick('ahosts', 'ahostsv4')} {_question(run).split()[0]}")
+
+
+def _questions(run: Run, most: int) -> list[tuple[str, str]]:
+    dice = run.dice
+    kinds = ["A"] * 10 + ["AAAA"] * 4 + ["TYPE65", "TYPE65", "SRV", "TXT", "MX", "NS", "SOA"]
+    return [(f"{dice.randint(0, 12)}.100.51.198.in-addr.arpa", "PTR") if dice.chance(0.1)
+            else (dice.choice(run.paths + [dice.domain(), dice.word()]), dice.choice(kinds))
+            for _ in range(most)]
+
+
+def dnspython(run: Run) -> None:
+    dice = run.dice
+    options = [dice.choice([{}, {}, {}, {"use_edns": True}, {"want_dnssec": True}])
+               for _ in range(14)]
+    run.client.call(run.python(f"""
+        import contextlib, dns.exception, dns.message, dns.query
+        for question, options in {list(zip(_questions(run, len(options)), options))}:
+            with contextlib.suppress(dns.exception.Timeout):
+                dns.query.udp(dns.message.make_query(*question, **options),
+                              {run.server.address!r}, 0.5)"""))
+
+
+def c_ares(run: Run) -> None:
+    """Asks several questions from one socket, all at once or each after the last answer."""
+    dice = run.dice
+    sockets = [[name for name, _ in _questions(run, dice.size(1, 6))] for _ in range(8)]
+    run.client.call(run.python(f"""
+        import pycares, select
+        for names in {sockets}:
+            ares = pycares.Channel(servers=[{run.server.address!r}], timeout=0.5, tries=2,
+                                   flags=pycares.ARES_FLAG_STAYOPEN)
+            waiting = []
+            for name in names:
+                waiting.append(name)
+                ares.query(name, pycares.QUERY_TYPE_A, lambda *_: waiting.pop())
+                while waiting and ({dice.chance(0.6)} or name == names[-1]):
+                    ready = select.select(ares.getsock()[0], [], [], 0.5)[0]
+                    ares.process_fd(*ready or [-1], -1)"""))
+
+
 SCENARIOS = [
+    *pairings("dns", 53, [dnspython], [recursor], visits=1, runs=36),
+    *pairings("dns", 53, [dnspython], [nsd], visits=1, runs=12),
+    *pairings("dns", 53, [c_ares], [recursor], visits=1, runs=12),
+    *pairings("dns", 53, [glibc_search, dig], [recursor, nsd], visits=8, runs=6),
     *pairings("dns", 53, [dig, kdig, drill, glibc, busybox], [unbound, dnsmasq], visits=12, runs=6),
     *pairings("dns", 53, [dig, glibc], [nobody], visits=4, runs=5),
 ]

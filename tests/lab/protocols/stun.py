@@ -37,6 +37,32 @@ def aioice(run: Run) -> None:
         asyncio.run(ice.gather_candidates())"""), seconds=3)
 
 
+def libnice(run: Run) -> None:
+    dice = run.dice
+    server = f"{run.server.address!r}, {run.port}"
+    agents = [(dice.pick("RFC5245", "RFC5245", "GOOGLE"), dice.chance(0.4)) for _ in range(4)]
+    run.client.call(run.python(f"""
+        import ctypes, gi
+        gi.require_version("Nice", "0.1")
+        from gi.repository import GLib, Nice
+        attach = ctypes.CDLL("libnice.so.10").nice_agent_attach_recv  # not in the bindings
+        ignore = ctypes.CFUNCTYPE(None)(lambda: None)
+        agents = []
+        for dialect, relayed in {agents}:
+            ice = Nice.Agent.new(GLib.main_context_default(), getattr(Nice.Compatibility, dialect))
+            agents.append(ice)
+            ice.set_properties(upnp=False, ice_tcp=False)
+            stream = ice.add_stream(1)
+            attach(ctypes.c_void_p(hash(ice)), stream, 1, None, ignore, None)
+            if relayed:
+                ice.set_relay_info(stream, 1, {server}, "lab", "secret", Nice.RelayType.UDP)
+            else:
+                ice.props.stun_server, ice.props.stun_server_port = {server}
+            ice.gather_candidates(stream)
+        loop = GLib.MainLoop()
+        GLib.timeout_add({dice.size(800, 3500)}, loop.quit), loop.run()"""))
+
+
 def chromium(run: Run) -> None:
     urls = [f"stun:{run.endpoint}", f"turn:{run.endpoint}", f"turn:{run.endpoint}?transport=tcp"]
     browse(run, f"""
@@ -82,6 +108,8 @@ def ice_calling(run: Run) -> None:
 
 
 SCENARIOS = [
+    *pairings("stun", 3478, [libnice], [coturn], visits=1, runs=18),
+    *pairings("stun", 3478, [libnice], [nobody], visits=1, runs=6),
     *pairings("stun", 3478, [stunclient, uclient, vovida, aioice], [coturn], visits=4, runs=14),
     *pairings("stun", 3478, [stunclient, aioice], [nobody], visits=2, runs=4),
     *pairings("stun", 3478, [chromium], [coturn], visits=1, runs=6),

@@ -32,6 +32,61 @@ def openvpn(run: Run) -> None:
                     f"--remote {run.server.address} {run.port} {run.paths[0]}", seconds=1.5)
 
 
+def openvpn_keyed(run: Run) -> None:
+    """A key for each client, which lengthens the first packet, or a less common digest."""
+    dice = run.dice
+    run.server.prepare("openvpn --genkey secret shared.key; "
+                       "openvpn --genkey tls-crypt-v2-server server.key; "
+                       "openvpn --tls-crypt-v2 server.key --genkey tls-crypt-v2-client client.key")
+    run.paths.append(dice.pick("udp", "udp", "tcp"))
+    common = "dev tun\ndisable-dco\nca ca.pem\ncert chain.pem\nkey key.pem\n"
+    digest = f"auth {dice.pick('MD5', 'SHA1', 'SHA384')}\ntls-auth shared.key"
+    ours, theirs = dice.choice([("tls-crypt-v2 server.key", "tls-crypt-v2 client.key"),
+                                (digest, digest)])
+    run.write("server.conf", common + ours)
+    run.write("openvpn.conf", common + theirs)
+    run.serve(f"openvpn --config server.conf --proto {run.paths[0]}{'6' * run.link.ipv6} "
+              "--server 198.51.100.0 255.255.255.0 --dh none --duplicate-cn")
+
+
+def softether(run: Run) -> None:
+    """A second server. Its certificate is its own, so the client gives up after seeing it."""
+    run.paths.append(run.dice.pick("udp", "udp", "tcp"))
+    run.write("password", "lab\nsecret")
+    run.write("openvpn.conf", f"""
+        dev tun
+        disable-dco
+        ca ca.pem
+        auth-user-pass password
+        tls-version-max {run.dice.pick('1.2', '1.3')}""")
+    run.write("vpn_server.config", """
+        declare root
+        {
+          declare DDnsClient
+          {
+            bool Disabled true
+          }
+          declare ListenerList
+          {
+            declare Listener0
+            {
+              bool Enabled true
+              uint Port 1194
+            }
+          }
+          declare ServerConfiguration
+          {
+            bool DisableNatTraversal true
+            bool UseKeepConnect false
+            string PortsUDP 1194
+            string OpenVPN_UdpPortList 1194
+          }
+        }""")
+    run.serve("mount -t tmpfs tmpfs /var/lib; mount -t tmpfs tmpfs /var/log; mkdir /run/softether; "
+              "ln -s $PWD /var/lib/softether; cp /usr/libexec/softether/vpnserver/* .; "
+              "./vpnserver execsvc")
+
+
 def _wireguard(run: Run, host: Host, own: int, options: str) -> None:
     host.prepare(f"""
         wireguard-go wg0 2>/dev/null
@@ -63,6 +118,7 @@ def wireguard(run: Run) -> None:
 
 
 SCENARIOS = [
+    *pairings("openvpn", 1194, [openvpn], [openvpn_keyed, softether], visits=3, runs=18),
     *pairings("openvpn", 1194, [openvpn], [openvpn_server], visits=3, runs=130),
     *pairings("wireguard", 51820, [wireguard], [wireguard_server], visits=6, runs=80),
 ]

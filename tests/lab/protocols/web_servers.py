@@ -3,7 +3,7 @@
 from ..run import Run
 
 
-def _publish(run: Run) -> None:
+def publish(run: Run) -> None:
     for _ in range(12):
         path = f"{run.dice.words(4, '/')}.{run.dice.pick('html', 'js', 'json', 'png', 'txt')}"
         run.write(f"site/{path}", run.dice.text(20, 20_000))
@@ -22,7 +22,7 @@ def datagram_size(run: Run) -> str:
 
 
 def nginx(run: Run) -> None:
-    _publish(run)
+    publish(run)
     dice = run.dice
     secure = f"ssl {dice.maybe('http2')}" if run.label == "tls" else ""
     config = run.write("nginx.conf", f"""
@@ -49,7 +49,7 @@ def nginx(run: Run) -> None:
 
 
 def caddy(run: Run) -> None:
-    _publish(run)
+    publish(run)
     secure = run.label != "http"
     run.write("Caddyfile", f"""
         {{
@@ -68,7 +68,7 @@ def caddy(run: Run) -> None:
 
 
 def lighttpd(run: Run) -> None:
-    _publish(run)
+    publish(run)
     headers = ", ".join(f'"{name}" => "{value}"' for name, value in _headers(run))
     run.write("lighttpd.conf", f"""
         server.modules = ("mod_setenv", "mod_openssl")
@@ -84,12 +84,12 @@ def lighttpd(run: Run) -> None:
 
 
 def busybox(run: Run) -> None:
-    _publish(run)
+    publish(run)
     run.serve(f"busybox httpd -f -h site -p {run.endpoint}")
 
 
 def python(run: Run) -> None:
-    _publish(run)
+    publish(run)
     run.serve(f"python3 -m http.server -d site -b {run.server.address} {run.port} "
               f"--protocol HTTP/1.{run.dice.pick('0', '1')}")
 
@@ -100,7 +100,7 @@ def gnutls(run: Run) -> None:
 
 
 def ngtcp2(run: Run) -> None:
-    _publish(run)
+    publish(run)
     dice = run.dice
     run.serve(f"gtlsserver -q -d site --max-gso-dgrams=1 {dice.maybe('--validate-addr', 0.2)} "
               f"{datagram_size(run)} {run.server.address} {run.port} key.pem chain.pem")

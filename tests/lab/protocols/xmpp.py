@@ -16,6 +16,19 @@ def prosody(run: Run) -> None:
     run.serve("prosody -F --config ./prosody.cfg.lua")
 
 
+def ejabberd(run: Run) -> None:
+    run.write("ejabberd.yml", f"""
+        hosts: [{run.server.name}]
+        certfiles: [{run.folder}/chain.pem, {run.folder}/key.pem]
+        acme: {{auto: false}}
+        listen: [{{port: {run.port}, ip: "{run.server.address}", module: ejabberd_c2s,
+                  {run.dice.pick('starttls', 'starttls_required')}: true}}]
+        modules: {{{run.dice.maybe('mod_register: {}')}}}""")
+    run.serve("EJABBERD_CONFIG_PATH=ejabberd.yml EJABBERD_LOG_PATH=/run/log "
+              "ERL_LIBS=/usr/lib/$(uname -m)-linux-gnu erl +S 1 +sbwt none -noinput "
+              "-mnesia dir '\"/run/db\"' -s ejabberd")
+
+
 def _account(run: Run) -> str:
     return f"{run.dice.word()}@{run.server.name}"
 
@@ -45,5 +58,9 @@ def slixmpp(run: Run) -> None:
         chat.process(forever=False)"""), seconds=5)
 
 
-SCENARIOS = pairings("xmpp", 5222, [go_sendxmpp, sendxmpp, libstrophe, slixmpp], [prosody],
-                     visits=3, runs=24)
+CLIENTS = [go_sendxmpp, sendxmpp, libstrophe, slixmpp]
+
+SCENARIOS = [
+    *pairings("xmpp", 5222, CLIENTS, [prosody], visits=3, runs=24),
+    *pairings("xmpp", 5222, CLIENTS, [ejabberd], visits=4, runs=6),
+]

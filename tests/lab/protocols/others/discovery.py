@@ -67,4 +67,7 @@ SCENARIOS = [
              ["nmap -{v} -n -Pn -sU --send-ip -g {port} --max-retries $(({file} - 1)) "
               "--max-rtt-timeout 200ms --min-rate 200 "
               f"-p $(shuf -en12 {PROBED} | paste -sd,) {{address}}"], visits=1, seconds=8),
+    scenario("ws-discovery", 3702, "wsdd -i far -4 -t -n {word}",
+             ["wsdd -i near -4 -t -D -n {word} -U $(cat /proc/sys/kernel/random/uuid)"],
+             runs=8, visits=1, seconds=5, ipv6=False),
 ]

@@ -1,6 +1,11 @@
 """Brokers, job queues, chat and the control of devices."""
 
-from .commands import converse, python, scenario
+from .commands import converse, python, scenario, write
+
+RABBITMQ = (write("rabbit.conf", "loopback_users = none") + write("plugins", "[rabbitmq_stomp].")
+            + "RABBITMQ_CONFIG_FILE=$PWD/rabbit.conf RABBITMQ_ENABLED_PLUGINS_FILE=$PWD/plugins "
+            "RABBITMQ_MNESIA_BASE=/run RABBITMQ_LOG_BASE=/run RABBITMQ_NODENAME=lab@localhost "
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS='+S 1' /usr/lib/rabbitmq/bin/rabbitmq-server")
 
 SCENARIOS = [
     scenario(
@@ -48,4 +53,12 @@ SCENARIOS = [
              ["mbpoll -1 -t {file} -r {size} -c {count} {address}",
               "mbpoll -1 -c {count}0 {address}", "mbpoll -r {size} {address} {source} {count}",
               "timeout 0.6 mbpoll -l 50 -c {count}{file} {address}"], runs=8, ipv6=False),
+    scenario("amqp", 5672, RABBITMQ,
+             ["amqp-publish -s {name} -r {word} -b {token}",
+              "amqp-declare-queue -s {name} -q {key}",
+              "amqp-get -s {name} --username {word} --password {key} -q {word}"], runs=4),
+    scenario("stomp", 61613, RABBITMQ,
+             [python("import stomp", "c = stomp.Connection([('{name}', {port})], vhost='/')",
+                     "c.connect('guest', 'guest', wait=True, headers=dict(client='{key}'))",
+                     "c.send('/queue/{word}', '{token}'), c.disconnect()")], runs=4, visits=6),
 ]

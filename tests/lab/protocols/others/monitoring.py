@@ -1,16 +1,6 @@
-"""Logs, metrics, flow export and routing."""
+"""Logs, metrics, flow export and the state of machines."""
 
 from .commands import SINK, inetd, python, scenario, write
-
-
-def _bird(own: str, peer: str, number: int, rest: str) -> str:
-    return write(
-        f"bird{number}.conf", f"router id 192.0.2.{number};", "protocol device {{}}",
-        "protocol static {{ ipv4;", "$(seq -f 'route 10.%g.0.0/16 blackhole;' {count}{file})", "}}",
-        f"protocol bgp {{{{ local {own} as 6450{number}; neighbor {peer} as 6450{3 - number};",
-        f"ipv4 {{{{ import all; export all; }}}}; {rest} }}}}"
-    ) + f"bird -f -c bird{number}.conf -s /run/bird"
-
 
 SCENARIOS = [
     scenario(
@@ -69,7 +59,16 @@ SCENARIOS = [
                     *(f"LoadPlugin {name}" for name in ("write_graphite", "load", "memory")),
                     "<Plugin write_graphite>", '<Node "lab">', 'Host "{address}"', "</Node>",
                     "</Plugin>") + "timeout 0.{count}9 collectd -f -C conf"], runs=6, visits=4),
-    scenario("bgp", 179, _bird("{address}", "{client}", 1, "passive; error wait time 1, 1;"),
-             [_bird("{client}", "{address}", 2, "connect delay time 1;")],
-             runs=12, visits=2, seconds=2.5, ipv6=False),
+    scenario("chronyc", 323, "chronyd -d -x -u root 'cmdallow all' 'bindcmdaddress {address}' "
+             "'pidfile /run/pid' 'local stratum 3' 'port 0'",
+             [f"chronyc -n -h {{address}} {report}" for report in (
+                 "tracking", "sources", "activity", "smoothing",
+                 "-m tracking sourcestats rtcdata")],
+             runs=8, visits=6),
+    scenario("nut", 3493,
+             "cd /run; " + write("upsd.conf", "LISTEN {address}") + "touch upsd.users; "
+             + write("ups.conf", "[lab]", "driver = dummy-ups", "port = lab", 'desc = "{words}"')
+             + "NUT_CONFPATH=/run NUT_STATEPATH=/run /lib/nut/upsd -F -u root",
+             ["upsc -L {name}", "upsc lab@{name}", "upsc {word}@{name} battery.charge"],
+             runs=6, visits=5),
 ]

@@ -2,6 +2,10 @@
 
 from .commands import FILES, inetd, scenario, write
 
+BUILT_IN = write("conf", *(f"{service} {kind} root internal" for service in (
+    "echo", "daytime", "time", "chargen") for kind in ("stream tcp4 nowait", "dgram udp4 wait"))
+) + "inetutils-inetd -d --pidfile=/run/pid $PWD/conf"
+
 SCENARIOS = [
     scenario(
         "telnet", 23, "socat TCP6-LISTEN:23,fork EXEC:'/usr/sbin/telnetd -E /usr/bin/cat',nofork",
@@ -27,4 +31,9 @@ SCENARIOS = [
                  "dict -h {name} {word}", "dict -h {name} -D", "dict -h {name} language",
                  "curl -s dict://{name}/m:{word}", "curl -s dict://{name}/d:machine")],
              runs=10, visits=6, ipv6=False),
+    *(scenario(label, port, BUILT_IN,
+               [f"echo {text} | socat -t 0.2 - {transport}:{{endpoint}} | head -c 9000 >/dev/null"
+                for transport in ("UDP", "TCP")], runs=6, visits=6, ipv6=False)
+      for label, port, text in (("echo", 7, "{token}"), ("daytime", 13, ""), ("time", 37, ""),
+                                ("chargen", 19, ""))),
 ]
