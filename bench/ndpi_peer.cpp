@@ -46,11 +46,11 @@ class Inspector {
 
  private:
   FlowSlot slot_of(const FlowKey& key) {
-    const std::uint64_t hash = table_.hash(key);
-    if (const FlowSlot slot = table_.find(key, hash); slot != kNoSlot) return slot;
+    const Probe probe = table_.probe(key);
+    if (const FlowSlot slot = table_.find(probe); slot != kNoSlot) return slot;
     if (table_.room() == 0) table_.grow(2 * table_.capacity());
     states_.push_back(static_cast<ndpi_flow_struct*>(ndpi_calloc(1, SIZEOF_FLOW_STRUCT)));
-    return table_.insert(key, hash);
+    return table_.insert(probe);
   }
 
   ndpi_detection_module_struct* module_;

@@ -25,9 +25,6 @@ struct KeyTail {
     std::memcpy(&tail.ports, &key.ports, 8);  // with the two fields that follow in both
     return tail;
   }
-  friend bool operator==(const KeyTail& a, const KeyTail& b) {
-    return std::memcmp(&a, &b, sizeof a) == 0;
-  }
 };
 
 struct FlowRemainder {
@@ -50,7 +47,7 @@ struct FlowEntry {
     ModelId model;
   };
 
-  KeyTail key;
+  KeyTail key;  // zero in a free slot, and so equal to no packet's
   Instant expires;
   Time last;
   std::array<std::uint32_t, 2> packets;  // by direction
@@ -59,7 +56,6 @@ struct FlowEntry {
   Reason reason : 3;
   bool watched : 1;  // its packets may still matter to a window or a sample
   bool large : 1;
-  bool live : 1;
   bool ipv6 : 1;
   std::uint8_t client_side : 1;
   std::uint16_t vlan : 12;
@@ -70,6 +66,7 @@ struct FlowEntry {
     Judgement judgement;    // from then on
   };
 
+  bool live() const { return key.protocol != Protocol{}; }
   bool pending() const { return reason == Reason::kPending; }
   Direction direction_of(const Packet& packet) const {
     return static_cast<Direction>(packet.sender ^ client_side);

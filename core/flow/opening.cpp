@@ -17,8 +17,9 @@ std::uint16_t size_of(const Packet& packet) {
 
 PacketKind kind_of(const Packet& packet) {
   if (packet.flags.rst()) return PacketKind::kRst;
-  if (packet.flags.fin()) return PacketKind::kFin;
-  return packet.payload_size > 0 ? PacketKind::kData : PacketKind::kAck;
+  constexpr std::array kKinds{PacketKind::kAck, PacketKind::kData, PacketKind::kFin,
+                              PacketKind::kFin};
+  return kKinds[2 * unsigned{packet.flags.fin()} + unsigned{packet.payload_size > 0}];
 }
 
 // A sender that leaves the checksum to its NIC writes only the sum of the pseudo-header there. With
@@ -53,7 +54,8 @@ void Opening::record(const Packet& packet, Direction direction, Instant now) {
     record_datagram(packet, direction, now);
   }
   const auto data_count = static_cast<std::uint8_t>(window_.size(WindowKind::kData));
-  if (data_count > 0 && deadline_ == Instant::max()) deadline_ = now + kDataDeadline;
+  const std::array deadlines{Instant::max(), now + kDataDeadline};
+  deadline_ = std::min(deadline_, deadlines[data_count > 0]);
   if (!past_deadline(now)) data_in_time_ = data_count;
 }
 
@@ -69,7 +71,7 @@ void Opening::record_datagram(const Packet& packet, Direction direction, Instant
 void Opening::follow_handshake(const Packet& packet, Direction direction) {
   const bool to_server = direction == Direction::kToServer;
   if (packet.flags.syn()) {
-    if (to_server) window_scale_ = packet.window_scale;
+    if (to_server && packet.flags.opens()) window_scale_ = packet.window_scale;
     if (syns_ == 0 && !to_server) record_syn(Direction::kToServer, packet.ack - 1, 0);
     if (syns_ == index_of(direction)) record_syn(direction, packet.seq, size_of(packet));
   } else if (!packet.flags.rst()) {
@@ -97,9 +99,10 @@ void Opening::record_segment(const Packet& packet, Direction direction) {
                         seq_distance(next_seq_[1 - side], segment.ack) <= 0;
   if (in_order) [[likely]] {
     next_seq_[side] = segment.end();
-    if (packet.fragmented && window_.wants(segment)) unsized_ |= 1U << side;
-    if (kind != PacketKind::kAck || !window_.holds_copy_of_segment(segment))
-      window_.append(segment);
+    if (!window_.wants(segment)) return;
+    if (packet.fragmented) unsized_ |= 1U << side;
+    const bool news = (kind != PacketKind::kAck) | window_.ends_with_what_it_acknowledges(segment);
+    if (news || !window_.holds_copy_of_segment(segment)) window_.append(segment);
     return;
   }
   if (!window_.holds_copy_of_segment(segment)) window_.insert(segment);

@@ -11,13 +11,16 @@ FlowTable::FlowTable(std::uint32_t capacity, std::uint64_t hash_seed, bool resid
       buckets_(bucket_count_ * sizeof(Bucket), resident),
       seed_(hash_seed) {}
 
-FlowSlot FlowTable::insert(const FlowKey& key, std::uint64_t hash) {
+FlowSlot FlowTable::insert(const Probe& probe) {
   const FlowSlot slot = entries_.take();
-  entries_[slot] = {.key = KeyTail::of(key), .live = true, .ipv6 = !key.is_ipv4()};
+  entries_[slot] = {.key = probe.tail, .ipv6 = probe.ipv6 != nullptr};
   FlowRemainder& rest = remainder(slot) = {};
-  for (std::size_t side = 0; side < 2; ++side)
-    std::memcpy(rest.address_heads[side].data(), key.addresses[side].bytes.data(), 12);
-  add_to_index(slot, hash);
+  for (std::size_t side = 0; side < 2; ++side) {
+    const std::uint8_t* head = probe.ipv6 != nullptr ? probe.ipv6->addresses[side].bytes.data()
+                                                     : Address::kIpv4Prefix.data();
+    std::memcpy(rest.address_heads[side].data(), head, 12);
+  }
+  add_to_index(slot, probe.hash);
   return slot;
 }
 
@@ -32,7 +35,7 @@ FlowKey FlowTable::key(FlowSlot slot) const {
   return key;
 }
 
-Flow FlowTable::flow(FlowSlot slot) const {
+[[gnu::noinline]] Flow FlowTable::flow(FlowSlot slot) const {
   const FlowEntry& entry = entries_[slot];
   const FlowRemainder& rest = remainder(slot);
   const auto traffic = [&](std::size_t side) {
@@ -61,8 +64,8 @@ void FlowTable::add_to_index(FlowSlot slot, std::uint64_t hash) {
 }
 
 void FlowTable::erase(FlowSlot slot) {
-  const std::uint64_t key_hash = hash(key(slot));
-  entries_[slot].live = false;
+  const std::uint64_t key_hash = hash_at(slot);
+  entries_[slot].key = {};
   entries_.give_back(slot);
   for (std::uint32_t at = home_of(key_hash);; at = after(at)) {
     Bucket& here = bucket(at);
@@ -77,15 +80,19 @@ void FlowTable::erase(FlowSlot slot) {
 }
 
 void FlowTable::grow(std::uint32_t capacity) {
-  constexpr FlowSlot kLookahead = 16;
+  constexpr FlowSlot kBatch = 64;
   entries_.grow(capacity);
   remainders_.grow(capacity * sizeof(FlowRemainder));
   std::fill_n(&bucket(0), bucket_count_, Bucket{});
   buckets_.grow(buckets_for(capacity) * sizeof(Bucket));
   bucket_count_ = buckets_for(capacity);
-  for (FlowSlot slot = 0; slot < slot_end(); ++slot) {
-    if (slot + kLookahead < slot_end()) prefetch_bucket(hash(key(slot + kLookahead)));
-    if (entries_[slot].live) add_to_index(slot, hash(key(slot)));
+  std::array<std::uint64_t, kBatch> hashes;
+  for (FlowSlot first = 0; first < slot_end(); first += kBatch) {
+    const FlowSlot count = std::min(kBatch, slot_end() - first);
+    for (FlowSlot i = 0; i < count; ++i) prefetch_bucket(hashes[i] = hash_at(first + i));
+    for (FlowSlot i = 0; i < count; ++i) {
+      if (entries_[first + i].live()) add_to_index(first + i, hashes[i]);
+    }
   }
 }
 

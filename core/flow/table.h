@@ -18,26 +18,53 @@ namespace flowsieve {
 
 inline constexpr FlowSlot kNoSlot = UINT32_MAX;
 
+// A key on its way through a lookup. The key must outlive it.
+struct Probe {
+  KeyTail tail;
+  std::uint64_t hash;
+  const FlowKey* ipv6;  // null for IPv4, whose tail is all of it
+  FlowSlot slot;        // a guess until `confirm`; if absent, any that may be read
+  bool absent;
+};
+
 class FlowTable {
  public:
   FlowTable(std::uint32_t capacity, std::uint64_t hash_seed, bool resident);
 
-  std::uint64_t hash(const FlowKey& key) const { return key.hash(seed_); }
+  // In place: copying a whole temporary would stall on the narrow stores that made it.
+  void aim(Probe& probe, const FlowKey& key) const {
+    const KeyTail tail = KeyTail::of(key);
+    const bool ipv4 = key.is_ipv4();
+    probe.tail = tail;
+    probe.ipv6 = ipv4 ? nullptr : &key;
+    probe.hash = ipv4 ? hash(tail) : key.hash(seed_);
+  }
+  Probe probe(const FlowKey& key) const {
+    Probe probe{};
+    aim(probe, key);
+    return probe;
+  }
+  std::uint64_t hash_at(FlowSlot slot) const {
+    return entries_[slot].ipv6 ? key(slot).hash(seed_) : hash(entries_[slot].key);
+  }
 
-  // The stages of a lookup, to be run each for a whole burst so that cache misses overlap.
+  // The stages of a lookup, to be run each for a whole burst so that cache misses overlap. Whether
+  // a flow is new follows no pattern, so they do not branch on it.
   void prefetch_bucket(std::uint64_t hash) const { prefetch_line(&bucket(home_of(hash))); }
-  FlowSlot prefetch_entry(const FlowKey& key, std::uint64_t hash) const;  // a guess, or kNoSlot
-  bool holds_at(FlowSlot slot, const FlowKey& key) const;
-  FlowSlot find(const FlowKey& key, std::uint64_t hash) const;
+  void guess(Probe& probe) const;
+  void confirm(Probe& probe) const;
+
+  bool holds_at(FlowSlot slot, const Probe& probe) const;
+  FlowSlot find(const Probe& probe) const;
 
   // The table must have room and must not hold the key.
-  FlowSlot insert(const FlowKey& key, std::uint64_t hash);
+  FlowSlot insert(const Probe& probe);
   void erase(FlowSlot slot);
 
   // Slots stay valid; references do not.
   void grow(std::uint32_t capacity);
 
-  // Any slot below `slot_end` may be read. `FlowEntry::live` says whether it holds a flow.
+  // Any slot below `slot_end` may be read. `FlowEntry::live()` says whether it holds a flow.
   FlowEntry& operator[](FlowSlot slot) { return entries_[slot]; }
   const FlowEntry& operator[](FlowSlot slot) const { return entries_[slot]; }
   FlowRemainder& remainder(FlowSlot slot) const { return remainders_.as<FlowRemainder>()[slot]; }
@@ -74,6 +101,18 @@ class FlowTable {
   static std::uint8_t tag_of(std::uint64_t hash) { return static_cast<std::uint8_t>(hash) | 1; }
   static std::size_t first_of(std::uint64_t ways) { return std::countr_zero(ways) / 8; }
 
+  // Zero if 8 to 16 bytes are equal. memcmp would branch.
+  template <std::size_t Size>
+  static std::uint64_t bits_apart(const void* a, const void* b) {
+    const auto word = [](const void* bytes, std::size_t at) {
+      return boost::endian::load_little_u64(static_cast<const unsigned char*>(bytes) + at);
+    };
+    return (word(a, 0) ^ word(b, 0)) | (word(a, Size - 8) ^ word(b, Size - 8));
+  }
+
+  std::uint64_t hash(const KeyTail& tail) const {
+    return XXH3_64bits_withSeed(&tail, sizeof tail, seed_);
+  }
   std::uint32_t home_of(std::uint64_t hash) const { return ((hash >> 32) * bucket_count_) >> 32; }
   std::uint32_t after(std::uint32_t at) const { return at + 1 == bucket_count_ ? 0 : at + 1; }
   Bucket& bucket(std::uint32_t at) const { return buckets_.as<Bucket>()[at]; }
@@ -86,35 +125,45 @@ class FlowTable {
   std::uint64_t seed_;
 };
 
-inline FlowSlot FlowTable::prefetch_entry(const FlowKey& key, std::uint64_t hash) const {
-  const Bucket& home = bucket(home_of(hash));
-  const std::uint64_t ways = home.ways_with(tag_of(hash));
-  if (ways == 0) return kNoSlot;
-  const FlowSlot slot = home.slots[first_of(ways)];
+inline void FlowTable::guess(Probe& probe) const {
+  constexpr std::uint64_t kLastWay = std::uint64_t{0x80} << 8 * (Bucket::kWays - 1);
+  const Bucket& home = bucket(home_of(probe.hash));
+  const std::uint64_t ways = home.ways_with(tag_of(probe.hash));
+  const FlowSlot slot = home.slots[first_of(ways | kLastWay)] & -std::uint32_t{ways != 0};
   entries_.prefetch(slot);
-  if (!key.is_ipv4()) prefetch_remainder(slot);
-  return slot;
+  if (probe.ipv6 != nullptr) prefetch_object(remainder(slot).address_heads);
+  probe.absent = (ways | home.gone_past) == 0;
+  probe.slot = slot;
 }
 
-inline bool FlowTable::holds_at(FlowSlot slot, const FlowKey& key) const {
+inline void FlowTable::confirm(Probe& probe) const {
+  if (unsigned{holds_at(probe.slot, probe)} + unsigned{probe.absent} > 0) [[likely]] {
+    return;
+  }
+  const FlowSlot slot = find(probe);
+  probe.absent = slot == kNoSlot;
+  probe.slot = probe.absent ? 0 : slot;
+}
+
+inline bool FlowTable::holds_at(FlowSlot slot, const Probe& probe) const {
   const FlowEntry& entry = entries_[slot];
-  if (!entry.live || entry.key != KeyTail::of(key)) return false;
-  if (!entry.ipv6) return key.is_ipv4();
-  const auto same_head = [&](std::size_t side) {
+  std::uint64_t differences = bits_apart<sizeof(KeyTail)>(&entry.key, &probe.tail);
+  if (probe.ipv6 == nullptr) return (differences | entry.ipv6) == 0;
+  for (std::size_t side = 0; side < 2; ++side) {
     const auto& head = remainder(slot).address_heads[side];
-    return std::memcmp(head.data(), key.addresses[side].bytes.data(), head.size()) == 0;
-  };
-  return same_head(0) && same_head(1);
+    differences |= bits_apart<sizeof head>(&head, &probe.ipv6->addresses[side]);
+  }
+  return differences == 0;
 }
 
-inline FlowSlot FlowTable::find(const FlowKey& key, std::uint64_t hash) const {
-  const std::uint32_t home = home_of(hash);
+inline FlowSlot FlowTable::find(const Probe& probe) const {
+  const std::uint32_t home = home_of(probe.hash);
   std::uint32_t at = home;
   do {
     const Bucket& here = bucket(at);
-    for (auto ways = here.ways_with(tag_of(hash)); ways != 0; ways &= ways - 1) {
+    for (auto ways = here.ways_with(tag_of(probe.hash)); ways != 0; ways &= ways - 1) {
       const FlowSlot slot = here.slots[first_of(ways)];
-      if (holds_at(slot, key)) [[likely]] {
+      if (holds_at(slot, probe)) [[likely]] {
         return slot;
       }
     }

@@ -13,7 +13,7 @@ namespace flowsieve {
 class TcpState {
  public:
   // Takes the flow's first packet, which `follow` must then see as well.
-  void begin(const Packet& packet) { saw_handshake_ = packet.flags.syn(); }
+  void begin(const Packet& packet) { seen_ = packet.flags.syn() ? kHandshake : 0; }
 
   static std::uint32_t client_isn_of(const Packet& syn) {
     return syn.flags.ack() ? syn.ack - 1 : syn.seq;
@@ -21,36 +21,49 @@ class TcpState {
 
   // Takes a packet with the SYN flag, and says whether it begins a new connection on these ports.
   bool superseded_by(const Packet& syn, std::uint32_t client_isn) {
-    if (!saw_handshake_) return true;
-    if (client_isn_of(syn) == client_isn) return established_ && closed() && !syn.flags.ack();
+    if (!saw(kHandshake)) return true;
+    if (client_isn_of(syn) == client_isn) return established() && closed() && !syn.flags.ack();
     // On a live connection a stray SYN proves nothing until the server accepts it.
-    if (syn.flags.ack()) return closing() || stray_syn_;
-    stray_syn_ = true;
-    return closing() || !established_;
+    if (syn.flags.ack()) return closing() || saw(kStraySyn);
+    seen_ |= kStraySyn;
+    return closing() || !established();
   }
 
+  // Directions, FINs and bare ACKs follow no pattern, so only SYNs and resets take a branch.
   void follow(const Packet& packet, Direction direction) {
     const std::size_t side = index_of(direction);
-    const auto bit = static_cast<std::uint8_t>(1U << side);
-    const bool heard = heard_ & bit;
+    const bool heard = saw(kHeard << side);
+    unsigned news = kHeard << side;
     if (packet.flags.syn()) [[unlikely]] {
       if (heard) return;
     } else if (packet.flags.rst()) [[unlikely]] {
-      reset_ |= heard ? near(next_[side], packet.seq) : answers(packet, next_[1 - side]);
+      if (heard ? near(next_[side], packet.seq) : answers(packet, next_[1 - side])) seen_ |= kReset;
       return;
     } else {
-      established_ = true;
-      if (packet.flags.fin()) finished_ |= bit;
+      news |= kEstablished | unsigned{packet.flags.fin()} * kFinished << side;
     }
-    if (!heard || seq_distance(next_[side], packet.seq_end()) > 0) next_[side] = packet.seq_end();
-    heard_ |= bit;
+    const std::uint32_t advance = packet.seq_end() - next_[side];
+    const bool ahead = static_cast<std::int32_t>(advance) > 0;
+    next_[side] += advance & -(unsigned{ahead} | unsigned{!heard});
+    seen_ |= news;
   }
 
-  bool established() const { return established_; }
-  bool closed() const { return reset_ || finished_ == kBothSides; }
+  bool established() const { return saw(kEstablished); }
+  bool closed() const { return (seen_ & (kReset | kBothFinished)) >= kBothFinished; }
 
  private:
-  static constexpr std::uint8_t kBothSides = 3;
+  enum Seen : std::uint8_t {
+    kHeard = 0x01,     // and the next bit: one for each direction
+    kFinished = 0x04,  // likewise
+    kBothHeard = 3 * kHeard,
+    kBothFinished = 3 * kFinished,
+    kReset = 0x10,
+    kEstablished = 0x20,
+    kHandshake = 0x40,
+    kStraySyn = 0x80,
+  };
+
+  bool saw(unsigned any) const { return (seen_ & any) != 0; }
 
   // An unscaled window. Doubting a true reset costs no more than a longer timeout.
   static bool near(std::uint32_t expected, std::uint32_t seq) {
@@ -58,18 +71,13 @@ class TcpState {
   }
 
   bool answers(const Packet& reset, std::uint32_t peer_next) const {
-    return heard_ == 0 || (reset.flags.ack() && near(peer_next, reset.ack));
+    return !saw(kBothHeard) || (reset.flags.ack() && near(peer_next, reset.ack));
   }
 
-  bool closing() const { return reset_ || finished_ != 0; }
+  bool closing() const { return saw(kReset | kBothFinished); }
 
   std::array<std::uint32_t, 2> next_{};  // by direction
-  std::uint8_t heard_ : 2 = 0;           // a bit for each direction
-  std::uint8_t finished_ : 2 = 0;        // likewise
-  bool saw_handshake_ : 1 = false;
-  bool established_ : 1 = false;
-  bool reset_ : 1 = false;
-  bool stray_syn_ : 1 = false;
+  std::uint8_t seen_ = 0;
 };
 
 }  // namespace flowsieve

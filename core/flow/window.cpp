@@ -38,7 +38,7 @@ bool repeats(const Segment& segment, const Segment& held) {
 }  // namespace
 
 // Swapping, where shifting would move the packets in between, undoes a swap on the wire exactly.
-void Window::insert(Segment segment) {
+[[gnu::noinline]] void Window::insert(Segment segment) {
   for (Segment& held : std::span(segments_.data(), count_)) {
     if (!sent_before(segment, held)) continue;
     data_count_ += (segment.size > 0) - (held.size > 0);
@@ -67,7 +67,7 @@ bool Window::holds_copy_of_datagram(const Segment& datagram) const {
   });
 }
 
-bool Window::has_gap(WindowSpec spec) const {
+[[gnu::noinline]] bool Window::has_gap(WindowSpec spec) const {
   std::array<std::uint32_t, 2> expected{};  // by direction; the handshake comes first and sets them
   std::size_t left = spec.length;
   for (const Segment& segment : segments()) {

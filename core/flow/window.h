@@ -47,6 +47,13 @@ class Window {
   // Lengthens the data segment that ends at `old_end`.
   void extend(Direction direction, std::uint32_t old_end, std::uint32_t end);
 
+  // Among segments that came in order, none before it can then have acknowledged as much.
+  bool ends_with_what_it_acknowledges(const Segment& segment) const {
+    const Segment& last = segments_[count_ - 1];
+    return (last.direction != segment.direction) & (last.kind != PacketKind::kAck) &
+           (last.end() == segment.ack);
+  }
+
   bool holds_copy_of_segment(const Segment& segment) const;
   bool holds_copy_of_datagram(const Segment& datagram) const;
 

@@ -54,6 +54,10 @@ inline constexpr std::uint16_t kGtpPort = 2152;
 inline constexpr std::uint16_t kVxlanPort = 4789;
 inline constexpr std::uint16_t kGenevePort = 6081;
 
+constexpr bool is_tunnel_port(std::uint16_t port) {
+  return port == kVxlanPort || port == kGenevePort || port == kGtpPort;
+}
+
 // The cursor is just past the UDP header. Any client may draw one of these ports, and its server
 // then sends to it: so the header must be right too.
 std::optional<TunnelEntry> read_udp_tunnel(std::uint16_t destination_port, std::size_t payload_size,

@@ -51,6 +51,7 @@ struct Ipv4 {
   std::array<std::uint8_t, 4> destination;
 
   std::size_t header_length() const { return std::size_t{4} * (version_and_length & 0x0f); }
+  bool is_fragment() const { return fragment.value() & 0x3fff; }
   bool more_fragments() const { return fragment.value() & 0x2000; }
   bool later_fragment() const { return fragment.value() & 0x1fff; }
 };

@@ -57,6 +57,7 @@ struct TcpFlags {
   bool syn() const { return bits & kSyn; }
   bool rst() const { return bits & kRst; }
   bool ack() const { return bits & kAck; }
+  bool opens() const { return (bits & (kSyn | kAck)) == kSyn; }
 };
 
 // How far `seq` lies ahead of `other`, in sequence numbers that wrap.
@@ -77,7 +78,7 @@ struct Packet {
   std::uint16_t ip_offset;
   std::uint16_t vlan;  // the outermost tag; 0 without one
   TcpFlags flags;
-  std::uint8_t window_scale;  // of a SYN
+  std::uint8_t window_scale;  // of a client's SYN
   std::uint8_t sender;        // which side of `key`
   Tunnel tunnel;              // the outermost one
   bool fragmented;            // a first fragment: for TCP, `payload_size` is then only its own part

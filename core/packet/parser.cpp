@@ -22,24 +22,49 @@ enum IpProtocol : std::uint8_t {
   kDestinationOptions = 60,
 };
 
-// An address as two words in wire order, which is cheaper to order and to store than 16 bytes.
-struct AddressWords {
-  std::uint64_t high;
-  std::uint64_t low;
+using Ipv4Address = std::array<std::uint8_t, 4>;
+using Ipv6Address = std::array<std::uint8_t, 16>;
+
+// Whether one (address, port) is the greater. Directions alternate unpredictably, so this takes no
+// branch.
+bool is_greater(const Ipv4Address& a, std::uint16_t a_port, const Ipv4Address& b,
+                std::uint16_t b_port) {
+  const auto rank = [](const Ipv4Address& address, std::uint16_t port) {
+    return std::uint64_t{boost::endian::load_big_u32(address.data())} << 16 | port;
+  };
+  return rank(a, a_port) > rank(b, b_port);
+}
+
+bool is_greater(const Ipv6Address& a, std::uint16_t a_port, const Ipv6Address& b,
+                std::uint16_t b_port) {
+  const auto word = [](const Ipv6Address& address, std::size_t at) {
+    return boost::endian::load_big_u64(&address[at]);
+  };
+  const bool by_low = word(a, 8) == word(b, 8) ? a_port > b_port : word(a, 8) > word(b, 8);
+  return word(a, 0) == word(b, 0) ? by_low : word(a, 0) > word(b, 0);
+}
+
+void store(const Ipv6Address& from, Address& to) { to.bytes = from; }
+
+void store(const Ipv4Address& from, Address& to) {
+  std::memcpy(to.bytes.data(), Address::kIpv4Prefix.data(), Address::kIpv4Prefix.size());
+  std::memcpy(&to.bytes[Address::kIpv4Prefix.size()], from.data(), from.size());
+}
+
+// The start of most frames.
+struct PlainStart {
+  wire::Ethernet ethernet;
+  wire::Ipv4 ip;
+  wire::Udp transport;  // TCP has its ports in the same place
+
+  // No tag, option, fragment or tunnel.
+  bool is_plain() const {
+    return ethernet.type.value() == index_of(Layer::kIpv4) && ip.version_and_length == 0x45 &&
+           !ip.is_fragment() &&
+           (ip.protocol == kTcpInIp ||
+            (ip.protocol == kUdpInIp && !is_tunnel_port(transport.destination_port.value())));
+  }
 };
-
-AddressWords words_of(const std::array<std::uint8_t, 4>& address) {
-  return {0, 0xffff'0000'0000U | boost::endian::load_big_u32(address.data())};
-}
-
-AddressWords words_of(const std::array<std::uint8_t, 16>& address) {
-  return {boost::endian::load_big_u64(address.data()), boost::endian::load_big_u64(&address[8])};
-}
-
-void store(const AddressWords& words, Address& address) {
-  boost::endian::store_big_u64(address.bytes.data(), words.high);
-  boost::endian::store_big_u64(&address.bytes[8], words.low);
-}
 
 std::uint8_t window_scale_of(Cursor options, std::size_t end) {
   constexpr std::uint8_t kEnd = 0;
@@ -69,12 +94,24 @@ class Walk {
     packet_.vlan = 0;
     packet_.tunnel = Tunnel::kNone;
     packet_.visible_to_rss = true;
-    if (frame.link != Link::kEthernet) [[unlikely]] {
-      out_of_line([&](Cursor& cursor) { layer_ = read_link(frame.link, cursor); });
-    }
   }
 
-  [[gnu::always_inline]] std::optional<Skip> run() {
+  // The same steps as `run` would take, at offsets that the compiler knows.
+  [[gnu::always_inline]] std::optional<Skip> run_plain(const wire::Ipv4& ip) {
+    cursor_.skip(sizeof(wire::Ethernet));
+    enter_ipv4(ip, sizeof ip);
+    if (ip.protocol == kTcpInIp) {
+      tcp(ip);
+    } else if (const wire::Udp* header = udp()) {
+      finish_udp(ip, *header);
+    }
+    return skip_;
+  }
+
+  [[gnu::always_inline]] std::optional<Skip> run(Link link) {
+    if (link != Link::kEthernet) [[unlikely]] {
+      out_of_line([&](Cursor& cursor) { layer_ = read_link(link, cursor); });
+    }
     if (layer_ == Layer::kEthernet) ethernet();
     while (!done_) step();
     return skip_;
@@ -118,15 +155,19 @@ class Walk {
     if (header->version_and_length >> 4 != 4 || header->header_length() < sizeof *header) {
       return stop(Skip::kMalformed);
     }
-    if (header->later_fragment() || header->more_fragments()) [[unlikely]] {
+    if (header->is_fragment()) [[unlikely]] {
       name_datagram(header->id.value() ^ boost::endian::load_big_u32(header->source.data()));
       if (header->later_fragment()) return stop(Skip::kLaterFragment);
     }
-    enter_ip(header->total_length.value());
+    enter_ipv4(*header, header->header_length());
     if (header->more_fragments()) mark_fragment();
-    packet_.ip_id = header->id.value();
-    cursor_.skip(header->header_length());
-    transport(header->protocol, words_of(header->source), words_of(header->destination));
+    transport(header->protocol, *header);
+  }
+
+  [[gnu::always_inline]] void enter_ipv4(const wire::Ipv4& header, std::size_t header_length) {
+    enter_ip(header.total_length.value());
+    packet_.ip_id = header.id.value();
+    cursor_.skip(header_length);
   }
 
   [[gnu::always_inline]] void ipv6() {
@@ -139,7 +180,7 @@ class Walk {
     cursor_.skip(sizeof *header);
     std::uint8_t next = header->next_header;
     while (is_extension(next) && !done_) next = extension(next);
-    if (!done_) transport(next, words_of(header->source), words_of(header->destination));
+    if (!done_) transport(next, *header);
   }
 
   static bool is_extension(std::uint8_t protocol) {
@@ -184,10 +225,14 @@ class Walk {
     packet_.visible_to_rss = false;
   }
 
-  [[gnu::always_inline]] void transport(std::uint8_t protocol, AddressWords source,
-                                        AddressWords destination) {
-    if (protocol == kTcpInIp) return tcp(source, destination);
-    if (protocol == kUdpInIp) return udp(source, destination);
+  [[gnu::always_inline]] void transport(std::uint8_t protocol, const auto& ip) {
+    if (protocol == kTcpInIp) return tcp(ip);
+    if (protocol == kUdpInIp) {
+      const wire::Udp* header = udp();
+      if (header != nullptr && !enter_udp_tunnel(header->destination_port.value()))
+        finish_udp(ip, *header);
+      return;
+    }
     std::optional<TunnelEntry> entry;
     if (protocol == kIpv4InIp || protocol == kIpv6InIp) entry = {Tunnel::kIpInIp, Layer::kAnyIp};
     if (protocol == kGreInIp) out_of_line([&](Cursor& cursor) { entry = read_gre(cursor); });
@@ -195,7 +240,7 @@ class Walk {
     enter_tunnel(*entry);
   }
 
-  [[gnu::always_inline]] void tcp(AddressWords source, AddressWords destination) {
+  [[gnu::always_inline]] void tcp(const auto& ip) {
     const auto* header = cursor_.peek<wire::Tcp>();
     if (header == nullptr) return stop(Skip::kTruncated);
     const std::size_t payload = cursor_.offset() + header->header_length();
@@ -205,29 +250,34 @@ class Walk {
     packet_.ack = header->ack.value();
     packet_.flags = {header->flags};
     cursor_.skip(sizeof *header);
-    packet_.window_scale = packet_.flags.syn() ? window_scale_of(cursor_, payload) : 0;
-    finish(Protocol::kTcp, source, header->source_port, destination, header->destination_port);
+    packet_.window_scale = packet_.flags.opens() ? window_scale_of(cursor_, payload) : 0;
+    finish(Protocol::kTcp, ip, *header);
   }
 
-  [[gnu::always_inline]] void udp(AddressWords source, AddressWords destination) {
+  // Null if the walk ends here.
+  [[gnu::always_inline]] const wire::Udp* udp() {
     const auto* header = cursor_.take<wire::Udp>();
-    if (header == nullptr) return stop(Skip::kTruncated);
     // A first fragment's header gives the length of the whole datagram.
-    const std::size_t length = header->length.value();
-    if (length != 0) {
+    if (const std::size_t length = header == nullptr ? 0 : header->length.value(); length != 0) {
       const std::size_t end = cursor_.offset() - sizeof *header + length;
       end_ = packet_.fragmented ? end : std::min(end, end_);
     }
-    if (cursor_.offset() > end_) return stop(Skip::kMalformed);
+    if (header == nullptr || cursor_.offset() > end_) {
+      stop(header == nullptr ? Skip::kTruncated : Skip::kMalformed);
+      return nullptr;
+    }
     packet_.payload_size = static_cast<std::uint32_t>(end_ - cursor_.offset());
-    if (enter_udp_tunnel(header->destination_port.value())) return;
-    packet_.checksum = header->checksum.value();
+    return header;
+  }
+
+  [[gnu::always_inline]] void finish_udp(const auto& ip, const wire::Udp& header) {
+    packet_.checksum = header.checksum.value();
     packet_.flags = {};
-    finish(Protocol::kUdp, source, header->source_port, destination, header->destination_port);
+    finish(Protocol::kUdp, ip, header);
   }
 
   bool enter_udp_tunnel(std::uint16_t port) {
-    if (port != kVxlanPort && port != kGenevePort && port != kGtpPort) [[likely]] {
+    if (!is_tunnel_port(port)) [[likely]] {
       return false;
     }
     std::optional<TunnelEntry> entry;
@@ -245,18 +295,13 @@ class Walk {
     layer_ = entry.inner;
   }
 
-  // Directions alternate unpredictably, so the order of the sides is computed without a branch.
-  [[gnu::always_inline]] void finish(Protocol protocol, AddressWords source, wire::Be16 source_port,
-                                     AddressWords destination, wire::Be16 destination_port) {
-    const std::uint16_t from = source_port.value();
-    const std::uint16_t to = destination_port.value();
-    const unsigned by_low =
-        source.low == destination.low ? from > to : source.low > destination.low;
-    const unsigned sender =
-        source.high == destination.high ? by_low : source.high > destination.high;
+  [[gnu::always_inline]] void finish(Protocol protocol, const auto& ip, const auto& transport) {
+    const std::uint16_t from = transport.source_port.value();
+    const std::uint16_t to = transport.destination_port.value();
+    const std::size_t sender = is_greater(ip.source, from, ip.destination, to);
     FlowKey& key = packet_.key;
-    store(source, key.addresses[sender]);
-    store(destination, key.addresses[1 - sender]);
+    store(ip.source, key.addresses[sender]);
+    store(ip.destination, key.addresses[1 - sender]);
     key.ports[sender] = from;
     key.ports[1 - sender] = to;
     key.network = network_;
@@ -288,8 +333,18 @@ class Walk {
   bool done_ = false;
 };
 
+[[gnu::noinline]] std::optional<Skip> parse_any(const Frame& frame, Packet& packet) {
+  return Walk(frame, packet).run(frame.link);
+}
+
 }  // namespace
 
-std::optional<Skip> parse(const Frame& frame, Packet& packet) { return Walk(frame, packet).run(); }
+std::optional<Skip> parse(const Frame& frame, Packet& packet) {
+  const auto* start = Cursor(frame.bytes).peek<PlainStart>();
+  if (frame.link == Link::kEthernet && start != nullptr && start->is_plain()) [[likely]] {
+    return Walk(frame, packet).run_plain(start->ip);
+  }
+  return parse_any(frame, packet);
+}
 
 }  // namespace flowsieve

@@ -1,6 +1,7 @@
 #include "core/pipeline/pipeline.h"
 
 #include <algorithm>
+#include <bit>
 #include <stdexcept>
 #include <utility>
 
@@ -43,6 +44,8 @@ auto eviction_rank(const FlowEntry& flow) {
 
 Pipeline::Pipeline(const PipelineOptions& options, FlowSink& sink)
     : options_(options),
+      timeouts_{options.timeouts.udp, options.timeouts.tcp_opening,
+                options.timeouts.tcp_established, options.timeouts.tcp_closed},
       sink_(sink),
       table_(options.flows, options.hash_seed, !options.grow),
       openings_(options.openings, !options.grow) {}
@@ -64,29 +67,56 @@ std::span<const Outcome> Pipeline::process(std::span<const Frame> frames) {
 
 void Pipeline::process_parsed(std::span<const Frame> frames, std::span<Outcome> outcomes) {
   if (options_.grow) make_room_for_burst();
-  const std::size_t count = frames.size();
-  std::array<std::uint64_t, kMaxBurst> hashes;
+  std::array<Probe, kMaxBurst> probes;
+  for (Lane lane : look_up(outcomes, probes)) {
+    for (; lane != 0; lane &= lane - 1) {
+      const int i = std::countr_zero(lane);
+      track(frames[i], probes[i], outcomes[i]);
+    }
+  }
+  std::uint64_t bytes = 0;
+  for (const Frame& frame : frames) bytes += frame.wire_length;
+  counters_.bytes += bytes;
+  counters_.packets += frames.size();
+}
 
+// Sorts the burst by the protocol and state of each packet's flow. Tracking like after like spares
+// the processor most of its wrong guesses at branches, and a flow's packets stay in order.
+inline Pipeline::Lanes Pipeline::look_up(std::span<const Outcome> outcomes,
+                                         std::span<Probe> probes) {
   // Each stage asks for the memory that the next will need.
+  const std::size_t count = outcomes.size();
+  Lane tracked = 0;
   for (std::size_t i = 0; i < count; ++i) {
-    hashes[i] = table_.hash(outcomes[i].packet.key);
-    table_.prefetch_bucket(hashes[i]);
+    table_.aim(probes[i], outcomes[i].packet.key);
+    table_.prefetch_bucket(probes[i].hash);
+    if (const auto skip = outcomes[i].skip) [[unlikely]] {
+      ++counters_.skipped[index_of(*skip)];
+    } else {
+      tracked |= Lane{1} << i;
+    }
   }
-  for (std::size_t i = 0; i < count; ++i)
-    outcomes[i].slot = table_.prefetch_entry(outcomes[i].packet.key, hashes[i]);
-  for (std::size_t i = 0; i < count; ++i) prefetch_opening(outcomes[i].slot);
+  for (std::size_t i = 0; i < count; ++i) table_.guess(probes[i]);
+  Lane udp = 0;
+  Lane fresh = 0;
+  Lane pending = 0;
   for (std::size_t i = 0; i < count; ++i) {
-    Outcome& outcome = outcomes[i];
-    if (!outcome.skip) track(frames[i], hashes[i], outcome);
-    if (outcome.skip) ++counters_.skipped[index_of(*outcome.skip)];
-    counters_.bytes += frames[i].wire_length;
+    Probe& probe = probes[i];
+    table_.confirm(probe);
+    prefetch_opening(probe.slot);
+    udp |= Lane{probe.tail.protocol == Protocol::kUdp} << i;
+    fresh |= Lane{probe.absent} << i;
+    pending |= Lane{table_[probe.slot].pending()} << i;
   }
-  counters_.packets += count;
+  const Lane tcp = tracked & ~udp;
+  const Lane judged = ~(fresh | pending);
+  udp &= tracked;
+  pending &= ~fresh;
+  return {tcp & judged, udp & judged, udp & pending, tcp & pending, tcp & fresh, udp & fresh};
 }
 
 // Without a branch, which would often be mispredicted: a judged flow fetches those of slot 0.
-inline void Pipeline::prefetch_opening(FlowSlot guess) const {
-  const FlowSlot slot = guess == kNoSlot ? 0 : guess;
+inline void Pipeline::prefetch_opening(FlowSlot slot) const {
   const std::uint32_t if_pending = -std::uint32_t{table_[slot].pending()};
   openings_.prefetch(table_[slot].opening & if_pending);
   table_.prefetch_remainder(slot & if_pending);
@@ -103,21 +133,24 @@ void Pipeline::make_room_for_burst() {
   enlarge(openings_);
 }
 
-[[gnu::always_inline]] inline void Pipeline::track(const Frame& frame, std::uint64_t hash,
+[[gnu::always_inline]] inline void Pipeline::track(const Frame& frame, const Probe& probe,
                                                    Outcome& outcome) {
   const Packet& packet = outcome.packet;
-  FlowSlot slot = current_flow(frame, packet, hash, outcome.slot);
-  if (slot == kNoSlot) slot = begin_flow(frame, packet, hash);
-  if (slot == kNoSlot) [[unlikely]] {
-    outcome.skip = Skip::kTableFull;
-    return;
+  FlowSlot slot = current_flow(frame, packet, probe);
+  if (slot == kNoSlot) {
+    slot = begin_flow(frame, packet, probe);
+    if (slot == kNoSlot) [[unlikely]] {
+      outcome.skip = Skip::kTableFull;
+      ++counters_.skipped[index_of(Skip::kTableFull)];
+      return;
+    }
   }
 
   FlowEntry& flow = table_[slot];
   if (overdue(flow, frame.clock)) decide(slot);
   const Direction direction = flow.direction_of(packet);
   flow.count(direction, frame.wire_length, table_.remainder(slot));
-  flow.last = std::max(flow.last, frame.time);
+  flow.last = std::max(Time{flow.last}, Time{frame.time});
   if (packet.key.protocol == Protocol::kTcp) flow.tcp.follow(packet, direction);
   flow.expires = frame.clock + timeout_of(flow);
   if (flow.watched) watch(slot, frame, packet, direction);
@@ -130,10 +163,9 @@ void Pipeline::make_room_for_burst() {
 // A flow past its timeout is over whether or not the sweep has reached it.
 [[gnu::always_inline]] inline FlowSlot Pipeline::current_flow(const Frame& frame,
                                                               const Packet& packet,
-                                                              std::uint64_t hash, FlowSlot guess) {
-  const FlowSlot slot = guess != kNoSlot && table_.holds_at(guess, packet.key)
-                            ? guess
-                            : table_.find(packet.key, hash);
+                                                              const Probe& probe) {
+  // An earlier packet of the burst may have begun or ended the flow.
+  const FlowSlot slot = table_.holds_at(probe.slot, probe) ? probe.slot : table_.find(probe);
   if (slot == kNoSlot) return kNoSlot;
   FlowEntry& flow = table_[slot];
   if (frame.clock > flow.expires) [[unlikely]] {
@@ -148,12 +180,12 @@ void Pipeline::make_room_for_burst() {
   return slot;
 }
 
-FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash) {
+FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Probe& probe) {
   const bool from_start = packet.key.protocol == Protocol::kUdp || packet.flags.syn();
   if (from_start && openings_.room() == 0) reclaim_opening();
   if (table_.room() == 0 && !reclaim_entry()) return kNoSlot;
 
-  const FlowSlot slot = table_.insert(packet.key, hash);
+  const FlowSlot slot = table_.insert(probe);
   FlowEntry& flow = table_[slot];
   table_.remainder(slot).start = flow.last = frame.time;
   table_.remainder(slot).client_isn = TcpState::client_isn_of(packet);
@@ -165,7 +197,7 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uin
   flow.watched = true;
   // The hash is secret, so no sender can steer clear of the sample.
   flow.sampled = options_.sample_one_in != 0 && from_start &&
-                 (hash + counters_.flows_begun) % options_.sample_one_in == 0;
+                 (probe.hash + counters_.flows_begun) % options_.sample_one_in == 0;
   if (from_start) {
     flow.opening = openings_.take();
     openings_[flow.opening].begin(slot, packet.key.protocol);
@@ -174,7 +206,8 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, std::uin
   return slot;
 }
 
-void Pipeline::watch(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction) {
+[[gnu::flatten]] void Pipeline::watch(FlowSlot slot, const Frame& frame, const Packet& packet,
+                                      Direction direction) {
   FlowEntry& flow = table_[slot];
   const bool sampling = flow.sampled && flow.packets[0] + flow.packets[1] <= kSampledPackets;
   if (sampling) [[unlikely]]
@@ -203,14 +236,14 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
          flow.opening != kNoOpening && openings_[flow.opening].past_deadline(now);
 }
 
-void Pipeline::decide(FlowSlot slot) {
+[[gnu::noinline]] void Pipeline::decide(FlowSlot slot) {
   const Observation observation = openings_[table_[slot].opening].observe(window_);
   announce(slot, classifier_ != nullptr
                      ? verdicts_.judge(observation, *classifier_)
                      : Verdict{.reason = obstacle(observation).value_or(Reason::kNoMatch)});
 }
 
-void Pipeline::announce(FlowSlot slot, Verdict verdict) {
+[[gnu::noinline]] void Pipeline::announce(FlowSlot slot, Verdict verdict) {
   FlowEntry& flow = table_[slot];
   const std::uint32_t opening = flow.opening;
   flow.reason = verdict.reason;
@@ -241,10 +274,8 @@ void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
 }
 
 inline Duration Pipeline::timeout_of(const FlowEntry& flow) const {
-  const Timeouts& timeouts = options_.timeouts;
-  if (flow.key.protocol == Protocol::kUdp) return timeouts.udp;
-  if (flow.tcp.closed()) return timeouts.tcp_closed;
-  return flow.tcp.established() ? timeouts.tcp_established : timeouts.tcp_opening;
+  const unsigned phase = flow.tcp.closed() ? 3 : 1 + unsigned{flow.tcp.established()};
+  return timeouts_[flow.key.protocol == Protocol::kTcp ? phase : 0];
 }
 
 bool Pipeline::expire(Instant now, std::size_t budget) {
@@ -258,7 +289,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
   for (FlowSlot slot = sweep_hand_; slot < end; ++slot) {
     prefetch_end(slot + kSweepLookahead, now);
     const FlowEntry& flow = table_[slot];
-    if (!flow.live) continue;
+    if (!flow.live()) continue;
     if (now > flow.expires) {
       end_flow(slot, closed_or(EndReason::kTimeout, flow));
     } else if (overdue(flow, now)) {
@@ -273,7 +304,7 @@ void Pipeline::flush() {
   for (FlowSlot slot = 0; slot < table_.slot_end(); ++slot) {
     prefetch_end(slot + kSweepLookahead, Instant::max());
     const FlowEntry& flow = table_[slot];
-    if (flow.live) end_flow(slot, closed_or(EndReason::kShutdown, flow));
+    if (flow.live()) end_flow(slot, closed_or(EndReason::kShutdown, flow));
   }
 }
 
@@ -281,9 +312,10 @@ void Pipeline::flush() {
 inline void Pipeline::prefetch_end(FlowSlot slot, Instant now) const {
   if (slot >= table_.slot_end()) return;
   const FlowEntry& flow = table_[slot];
-  if (!flow.live || now <= flow.expires) return;
-  table_.prefetch_bucket(table_.hash(table_.key(slot)));
-  if (flow.pending()) openings_.prefetch(flow.opening);
+  if (!flow.live() || now <= flow.expires) return;
+  table_.prefetch_bucket(table_.hash_at(slot));
+  table_.prefetch_remainder(slot);
+  prefetch_opening(slot);
 }
 
 // The pool is full, so every place in it has an owner.
@@ -295,7 +327,7 @@ void Pipeline::reclaim_opening() {
     if (victim == kNoSlot || eviction_rank(table_[slot]) < eviction_rank(table_[victim]))
       victim = slot;
   }
-  end_flow(victim, EndReason::kEvicted);
+  end_flow(victim, closed_or(EndReason::kEvicted, table_[victim]));
 }
 
 // A flow that was judged and is still open keeps its entry.

@@ -1,7 +1,8 @@
 // The one way from frames to verdicts, for live ports and for captures alike.
 //
-// A pipeline belongs to one thread. Verdicts depend on the frames and their times alone: not on how
-// they are cut into bursts, nor on when `expire` runs. Unless `PipelineOptions::grow` is set,
+// A pipeline belongs to one thread. While its table has room, verdicts depend on the frames and
+// their times alone: not on how they are cut into bursts, nor on when `expire` runs. Within a
+// burst, the sink hears of different flows in no set order. Unless `PipelineOptions::grow` is set,
 // nothing here allocates, locks or makes a system call after construction.
 #pragma once
 
@@ -102,12 +103,16 @@ class Pipeline {
   const PipelineCounters& counters() const { return counters_; }
 
  private:
+  using Lane = std::uint64_t;  // a bit for each packet of a burst
+  using Lanes = std::array<Lane, 6>;
+  static_assert(kMaxBurst <= 64);
+
   void make_room_for_burst();
-  void prefetch_opening(FlowSlot guess) const;
-  void track(const Frame& frame, std::uint64_t hash, Outcome& outcome);
-  FlowSlot current_flow(const Frame& frame, const Packet& packet, std::uint64_t hash,
-                        FlowSlot guess);
-  FlowSlot begin_flow(const Frame& frame, const Packet& packet, std::uint64_t hash);
+  Lanes look_up(std::span<const Outcome> outcomes, std::span<Probe> probes);
+  void prefetch_opening(FlowSlot slot) const;
+  void track(const Frame& frame, const Probe& probe, Outcome& outcome);
+  FlowSlot current_flow(const Frame& frame, const Packet& packet, const Probe& probe);
+  FlowSlot begin_flow(const Frame& frame, const Packet& packet, const Probe& probe);
   void watch(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction);
   void record(FlowSlot slot, const Packet& packet, Direction direction, Instant now);
   bool overdue(const FlowEntry& flow, Instant now) const;
@@ -120,6 +125,7 @@ class Pipeline {
   bool reclaim_entry();
 
   PipelineOptions options_;
+  std::array<Duration, 4> timeouts_;  // those of the options, to be picked without a branch
   FlowSink& sink_;
   const Classifier* classifier_ = nullptr;
   WindowSpec window_;

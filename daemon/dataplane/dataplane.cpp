@@ -200,7 +200,7 @@ FlowPage Dataplane::find_flows(const FlowQuery& query) {
     parts_->ask(worker, [&] {
       const FlowTable& table = worker.flows();
       for (FlowSlot seen = 0; seen < kListingStep && slot < table.slot_end(); ++seen, ++slot) {
-        if (!table[slot].live || !query.matches(table.flow(slot))) continue;
+        if (!table[slot].live() || !query.matches(table.flow(slot))) continue;
         if (page.flows.size() == query.limit) {
           page.next = index << 32 | slot;
           return true;

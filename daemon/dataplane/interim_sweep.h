@@ -23,7 +23,7 @@ class InterimSweep {
     const FlowSlot end = std::clamp(due, hand_ + 1, hand_ + budget);
     for (; hand_ < std::min(end, table.slot_end()); ++hand_) {
       const FlowEntry& flow = table[hand_];
-      if (flow.live && !flow.pending() && !flow.tcp.closed() && time - flow.last < 2 * period_ &&
+      if (flow.live() && !flow.pending() && !flow.tcp.closed() && time - flow.last < 2 * period_ &&
           time - table.remainder(hand_).start >= period_) {
         report(table.flow(hand_));
       }

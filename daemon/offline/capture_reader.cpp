@@ -13,6 +13,12 @@ void refuse_link_type(const std::string& name, std::optional<std::uint32_t> link
                   name, *link_type));
 }
 
+[[noreturn]] void refuse_damage(const InputFile& file, ByteSpan unread, const Damage& damage) {
+  throw std::runtime_error(
+      fmt::format("{}: damaged at offset {}: {}; the rest was not read", file.name(),
+                  file.offset() + file.buffered().size() - unread.size(), damage.what()));
+}
+
 }  // namespace
 
 CaptureReader::CaptureReader(InputFile file) : file_(std::move(file)) {
@@ -36,21 +42,23 @@ std::size_t CaptureReader::read(std::span<Frame> frames) {
 template <typename Format>
 std::size_t CaptureReader::read_records(Format& format, std::span<Frame> frames) {
   std::size_t count = 0;
-  // Reading on would pull the buffer from under the frames so far, so the burst ends there.
-  const auto have = [&](std::size_t length) {
-    return file_.buffered().size() >= length || (count == 0 && file_.fill(length));
-  };
-  try {
-    while (count < frames.size() && have(Format::kRecordPrefix)) {
-      const std::size_t length = format.record_length(file_.buffered());
-      if (!have(length)) break;
-      count += format.decode(file_.buffered().first(length), frames[count]);
-      file_.consume(length);
+  std::size_t length = Format::kRecordPrefix;
+  // Reading on would pull the buffer from under the frames so far, so a burst ends with it.
+  while (count == 0 && file_.fill(length)) {
+    ByteSpan rest = file_.buffered();
+    try {
+      for (length = Format::kRecordPrefix; count < frames.size() && length <= rest.size();
+           length = Format::kRecordPrefix) {
+        length = format.record_length(rest);
+        if (length > rest.size()) break;
+        count += format.decode(rest.first(length), frames[count]);
+        rest = rest.subspan(length);
+      }
+    } catch (const Damage& damage) {
+      // With frames to hand over first, the next call meets it again.
+      if (count == 0) refuse_damage(file_, rest, damage);
     }
-  } catch (const Damage& damage) {
-    if (count > 0) return count;  // the next call meets it again
-    throw std::runtime_error(fmt::format("{}: damaged at offset {}: {}; the rest was not read",
-                                         file_.name(), file_.offset(), damage.what()));
+    file_.consume(file_.buffered().size() - rest.size());
   }
   if (count == 0) refuse_link_type(file_.name(), format.unknown_link_type());
   return count;

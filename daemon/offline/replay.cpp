@@ -8,7 +8,7 @@ namespace flowsieve {
 
 PipelineOptions replay_options() {
   std::random_device random;
-  return {.flows = 16'384,
+  return {.flows = 262'144,
           .openings = 8192,
           .grow = true,
           .hash_seed = std::uint64_t{random()} << 32 | random(),
@@ -30,7 +30,9 @@ std::span<const Frame> Replay::next_burst(std::size_t limit) {
     }
     if (frames.empty()) close_file();
   }
-  for (Frame& frame : frames) frame.clock = clock_.advance(frame.time);
+  ReplayClock clock = clock_;  // a local stays in registers
+  for (Frame& frame : frames) frame.clock = clock.advance(frame.time);
+  clock_ = clock;
   return frames;
 }
 

@@ -20,9 +20,12 @@ class ReplayClock {
   }
 
   Instant advance(Time time) {
-    if (abs(time - latest_) > kJitter) [[unlikely]] {
-      step_to(time);
+    if (time >= latest_ && time - latest_ <= kJitter) [[likely]] {
+      now_ += time - latest_;
+      latest_ = time;
+      return now_;
     }
+    if (abs(time - latest_) > kJitter) step_to(time);
     now_ += std::clamp(time - latest_, Duration::zero(), kLongerThanAnyTimeout);
     latest_ = std::max(latest_, time);
     return now_;

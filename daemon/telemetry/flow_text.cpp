@@ -1,10 +1,11 @@
 #include "daemon/telemetry/flow_text.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <span>
 
-#include <arpa/inet.h>
+#include <boost/endian/conversion.hpp>
 
 namespace flowsieve {
 
@@ -31,10 +32,34 @@ constexpr auto kOctets = [] {
 }  // namespace
 
 void RowText::put(const Address& address) {
-  if (!address.is_ipv4()) {
-    end_ += std::strlen(inet_ntop(AF_INET6, address.bytes.data(), end_, INET6_ADDRSTRLEN));
-    return;
+  if (address.is_ipv4()) return put_dotted(address);
+  put_groups(address);
+}
+
+// As inet_ntop writes them, which calls sprintf for each and took a fifth of `classify`'s time.
+void RowText::put_groups(const Address& address) {
+  constexpr int kGroups = 8;
+  const auto group = [&](int at) { return boost::endian::load_big_u16(&address.bytes[2 * at]); };
+  unsigned zeros = 0;
+  for (int at = 0; at < kGroups; ++at) zeros |= unsigned{group(at) == 0} << at;
+  int gap = kGroups;  // the first of the longest runs of two or more
+  int gap_length = 1;
+  for (unsigned runs = zeros & zeros >> 1; runs != 0; runs &= runs >> 1, ++gap_length)
+    gap = std::countr_zero(runs);
+
+  for (int at = 0; at < kGroups; ++at) {
+    if (at == gap) {
+      put(at == 0 ? "::" : ":");
+      at += gap_length - 1;
+      if (gap == 0 && gap_length == 6) return put_dotted(address);
+    } else {
+      end_ = std::to_chars(end_, end_ + 4, group(at), 16).ptr;
+      if (at + 1 < kGroups) put(':');
+    }
   }
+}
+
+void RowText::put_dotted(const Address& address) {
   char* out = end_;
   for (const std::uint8_t value : std::span(address.bytes).last<4>()) {
     std::memcpy(out, &kOctets[value], sizeof(Octet));

@@ -35,12 +35,14 @@ class RowText {
 
  private:
   void put(char letter) { *end_++ = letter; }
-  void put(std::string_view text) { end_ = std::ranges::copy(text, end_).out; }
+  void put(std::string_view text) { end_ += text.copy(end_, text.size()); }
   void put(std::integral auto number) { end_ = std::to_chars(end_, end_ + 20, number).ptr; }
   void put(const Address& address);
   void put(Seconds seconds);
   void put(Time time);  // ISO 8601 in UTC, as EVE writes it
   void put(float score);
+  void put_groups(const Address& address);
+  void put_dotted(const Address& address);  // its last four bytes
   template <int Width>
   void put_digits(std::int64_t number);
 

@@ -152,5 +152,36 @@ RC_GTEST_PROP(Parser, IsSafeOnDamagedFramesCutAnywhere, (const Bytes& noise)) {
   }
 }
 
+// Plain frames take a short way through the parser, which a VLAN tag rules out.
+RC_GTEST_PROP(Parser, ReadsAPlainFrameAsItDoesATaggedOne, (bool tcp, const Bytes& noise)) {
+  const auto all_but_the_tag = [](const Bytes& bytes, int tag_length) {
+    const auto [skip, p] = parsed(bytes);
+    if (skip) return std::vector<std::int64_t>{-1, static_cast<std::int64_t>(*skip)};
+    return std::vector<std::int64_t>{static_cast<std::int64_t>(p.key.hash(0)),
+                                     p.payload_size,
+                                     p.seq,
+                                     p.ack,
+                                     p.datagram,
+                                     p.ip_id,
+                                     p.checksum,
+                                     p.outer_ip_offset - tag_length,
+                                     p.ip_offset - tag_length,
+                                     p.flags.bits,
+                                     p.window_scale,
+                                     p.sender,
+                                     static_cast<std::int64_t>(p.tunnel),
+                                     p.fragmented,
+                                     p.visible_to_rss};
+  };
+  Bytes frame = (tcp ? Conversation::tcp().syn() : Conversation::udp().client(9)).frames()[0].bytes;
+  for (std::size_t i = 1; i < std::min<std::size_t>(noise.size(), 6); i += 2)
+    frame[14 + noise[i - 1] % (frame.size() - 14)] = noise[i];
+  for (; frame.size() > 14; frame.pop_back()) {
+    Bytes tagged = frame;
+    tagged.insert(tagged.begin() + 12, {0x81, 0, 0, 7});
+    RC_ASSERT(all_but_the_tag(frame, 0) == all_but_the_tag(tagged, 4));
+  }
+}
+
 }  // namespace
 }  // namespace flowsieve::test

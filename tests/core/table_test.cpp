@@ -35,7 +35,7 @@ RC_GTEST_PROP(FlowTable, AgreesWithAPlainMap, (std::uint64_t seed)) {
       table.erase(found->second);
       expected.erase(found);
     } else if (table.room() > 0) {
-      expected[number] = table.insert(key, table.hash(key));
+      expected[number] = table.insert(table.probe(key));
     } else if (number == 0) {
       table.grow(table.capacity() + 7);
     }
@@ -43,14 +43,14 @@ RC_GTEST_PROP(FlowTable, AgreesWithAPlainMap, (std::uint64_t seed)) {
   }
   for (int number = 0; number < kKeys; ++number) {
     const FlowKey key = key_numbered(number);
-    RC_ASSERT(table.find(key, table.hash(key)) ==
+    RC_ASSERT(table.find(table.probe(key)) ==
               (expected.contains(number) ? expected[number] : kNoSlot));
   }
 }
 
 TEST(FlowTable, CountsPastThirtyTwoBits) {
   FlowTable table(1, 0, false);
-  const FlowSlot slot = table.insert(key_numbered(0), table.hash(key_numbered(0)));
+  const FlowSlot slot = table.insert(table.probe(key_numbered(0)));
   table[slot].packets[1] = UINT32_MAX - 1;
   for (int i = 0; i < 3; ++i)
     table[slot].count(Direction::kToClient, 3'000'000'000, table.remainder(slot));
@@ -73,7 +73,7 @@ RC_GTEST_PROP(FlowTable, ExpiresWhatAPlainMapOfTimesWould, (std::uint64_t seed))
     std::map<std::uint16_t, Time> live;
     const FlowTable& table = tracker.pipeline().flows();
     for (FlowSlot slot = 0; slot < table.slot_end(); ++slot) {
-      if (table[slot].live) live[table.flow(slot).client().port] = table[slot].last;
+      if (table[slot].live()) live[table.flow(slot).client().port] = table[slot].last;
     }
     RC_ASSERT(live == last_seen);
   }

@@ -1,5 +1,7 @@
 #include "daemon/telemetry/eve.h"
 
+#include <arpa/inet.h>
+#include <boost/endian/conversion.hpp>
 #include <gtest/gtest.h>
 
 #include "daemon/telemetry/community_id.h"
@@ -40,6 +42,20 @@ TEST(Eve, WritesAFlowWithSuricatasFieldNames) {
 TEST(FlowText, WritesIpv6EndpointsInBrackets) {
   const Flow flow = flow_between(Conversation::tcp().from("2001:0db8:0:0::1", 7).to("::1", 80));
   EXPECT_EQ(to_string(flow.client()), "[2001:db8::1]:7");
+}
+
+TEST(FlowText, WritesIpv6AsInetNtopDoesWhereverTheZerosAre) {
+  for (unsigned zeros = 0; zeros < 256; ++zeros) {
+    for (const unsigned group : {0x1U, 0x20U, 0xabcU, 0xf00dU}) {
+      Address address{};
+      for (std::size_t at = 0; at < 8; ++at) {
+        if ((zeros >> at & 1) == 0)
+          boost::endian::store_big_u16(&address.bytes[2 * at], group + at);
+      }
+      std::array<char, INET6_ADDRSTRLEN> text{};
+      EXPECT_EQ(to_string(address), inet_ntop(AF_INET6, &address, text.data(), text.size()));
+    }
+  }
 }
 
 }  // namespace
