@@ -54,8 +54,10 @@ Flows sample_of(const Flows& flows) {
 // One stage as a LIBSVM model that predicts 1 where the stage fires.
 class LibsvmStage {
  public:
-  LibsvmStage(const Stage& stage, std::size_t axes)
-      : points_(points_of(*stage.gaussian, axes)),
+  // It is given the flows' points ready-made.
+  LibsvmStage(const Stage& stage, std::span<const Axis> axes, const Flows& flows)
+      : flows_(points_of(flows, axes)),
+        points_(points_of(*stage.gaussian, axes.size())),
         coefficients_(stage.gaussian->coefficients.begin(), stage.gaussian->coefficients.end()),
         rho_(double{stage.threshold} - stage.bias),
         counts_{static_cast<int>(coefficients_.size()), 0} {
@@ -71,7 +73,7 @@ class LibsvmStage {
                 .nSV = counts_.data()};
   }
 
-  bool fires(const svm_node* point) const { return svm_predict(&machine_, point) > 0; }
+  bool fires(std::size_t flow) const { return svm_predict(&machine_, flows_[flow]) > 0; }
 
  private:
   static Matrix<float> points_of(const SupportVectors& vectors, std::size_t axes) {
@@ -80,6 +82,15 @@ class LibsvmStage {
     return points;
   }
 
+  static Matrix<float> points_of(const Flows& flows, std::span<const Axis> axes) {
+    const Embedding embedding(axes, feature_names());
+    Matrix<float> points(axes.size(), flows.labels.size());
+    for (std::size_t i = 0; i < points.size(); ++i)
+      embedding.embed(features_of(flows.observations[i]), points[i]);
+    return points;
+  }
+
+  LibsvmPoints flows_;
   LibsvmPoints points_;
   std::vector<svm_node*> vectors_;
   std::vector<double> coefficients_;
@@ -90,23 +101,20 @@ class LibsvmStage {
   svm_model machine_{};
 };
 
-// The peer is given its points ready-made, and skips the same stages as the chain.
+// The peer skips the same stages as the chain.
 Work libsvm_verdicts(const Model& model, const Flows& flows, ClassNames& names,
                      std::vector<int>& verdicts) {
-  const Embedding embedding(model.axes, feature_names());
-  Matrix<float> coordinates(embedding.size(), flows.labels.size());
-  for (std::size_t i = 0; i < coordinates.size(); ++i)
-    embedding.embed(features_of(flows.observations[i]), coordinates[i]);
-  const auto points = std::make_shared<LibsvmPoints>(coordinates);
   const auto stages = std::make_shared<std::deque<LibsvmStage>>();
-  for (const Stage& stage : model.stages) stages->emplace_back(stage, model.axes.size());
+  for (const Stage& stage : model.stages) {
+    if (!stage.gaussian) throw std::runtime_error(stage.name + " is disabled");
+    stages->emplace_back(stage, axes_of(model, *stage.gaussian), flows);
+  }
   return [=, &model, &flows, &names, &verdicts] {
     for (std::size_t i = 0; i < verdicts.size(); ++i) {
       for (std::size_t at = 0; at < stages->size(); ++at) {
         const Stage& stage = model.stages[at];
-        if (!stage.enabled || (stage.protocol && stage.protocol != flows.observations[i].protocol))
-          continue;
-        if (!(*stages)[at].fires((*points)[i])) continue;
+        if (stage.protocol && stage.protocol != flows.observations[i].protocol) continue;
+        if (!(*stages)[at].fires(i)) continue;
         verdicts[i] = static_cast<int>(names.add(stage.name));
         break;
       }

@@ -46,7 +46,8 @@ flowsieve_library(flowsieve_training
           training/goals.cpp training/join_stages.cpp training/learn_stage.cpp
           training/libsvm_points.cpp training/match_learner.cpp training/neighbours.cpp
           training/order.cpp training/parallel.cpp training/pool.cpp training/profiles.cpp
-          training/risk.cpp training/shortage.cpp training/split.cpp training/trainer.cpp
+          training/risk.cpp training/shortage.cpp training/split.cpp training/stage_axes.cpp
+          training/trainer.cpp
           training/two_nu.cpp training/record_baseline.cpp
           training/question_search.cpp training/table_trainer.cpp
   PUBLIC flowsieve_evaluation ${LIBSVM_LIBRARY}

@@ -2,55 +2,109 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <span>
+#include <utility>
+
+#include "core/features/handshake_sizes.h"
 
 namespace flowsieve {
 namespace {
 
-constexpr std::int32_t kMostAlignment = 16;  // a cipher's block
+using WholeFeatures = std::array<std::int32_t, kFeatureCount>;
 
-void add_to_totals(std::int32_t size, FeatureVector& features) {
-  const std::int32_t truncated = std::max(std::abs(size) - kSnappedPayload, 0);
-  features[kLargest] = std::max(features[kLargest], static_cast<float>(std::abs(size)));
-  if (size > 0) {
-    features[kClientBytes] += static_cast<float>(size);
-    features[kClientDataPackets] += 1;
-    features[kClientTruncatedBytes] += static_cast<float>(truncated);
-    if (features[kClientSmallest] == 0 || static_cast<float>(size) < features[kClientSmallest]) {
-      features[kClientSmallest] = static_cast<float>(size);
-    }
-  } else {
-    features[kServerBytes] -= static_cast<float>(size);
-    features[kServerDataPackets] += 1;
-    features[kServerTruncatedPackets] += static_cast<float>(truncated > 0);
+// The largest power of two, up to a cipher's block, that divides all sizes with these bits.
+std::int32_t alignment_of(std::int32_t bits) {
+  constexpr std::int32_t kBlock = 16;
+  return (bits | kBlock) & -(bits | kBlock);
+}
+
+// What one side sent. Sizes have no sign here.
+struct SideTotals {
+  std::array<std::int32_t, kMaxWindowLength> sizes{};
+  std::int32_t packets = 0;
+  std::int32_t bytes = 0;
+  std::int32_t smallest = INT32_MAX;
+  std::int32_t largest = 0;
+  std::int32_t truncated_packets = 0;
+  std::int32_t truncated_bytes = 0;
+
+  void add(std::int32_t size) {
+    sizes[packets++] = size;
+    bytes += size;
+    smallest = std::min(smallest, size);
+    largest = std::max(largest, size);
+    truncated_packets += size > kSnappedPayload;
+    truncated_bytes += std::max(size - kSnappedPayload, 0);
   }
+};
+
+void describe_sides(const SideTotals& client, const SideTotals& server, WholeFeatures& features) {
+  features[kClientBytes] = client.bytes;
+  features[kServerBytes] = server.bytes;
+  features[kClientDataPackets] = client.packets;
+  features[kServerDataPackets] = server.packets;
+  features[kClientTruncatedBytes] = client.truncated_bytes;
+  features[kServerTruncatedPackets] = server.truncated_packets;
+  features[kClientLargest] = client.largest;
+  features[kClientSmallest] = std::min(client.smallest, client.largest);
+  features[kClientSpread] = client.largest - features[kClientSmallest];
+  features[kLargest] = std::max(client.largest, server.largest);
+  features[kSmallest] = std::min({client.smallest, server.smallest, features[kLargest]});
+  features[kSpread] = features[kLargest] - features[kSmallest];
+  features[kClientSecond] = client.sizes[1];
+  features[kServerFirst] = server.sizes[0];
+  const std::int32_t answered = std::min({client.packets, server.packets, 1});
+  features[kGrowth] = answered * (server.sizes[0] - client.sizes[0]);
+  features[kGrowthAlignment] = answered * alignment_of(features[kGrowth]);
+  features[kBittorrentMark] =
+      is_peer_handshake(std::span(client.sizes).first<3>(), server.sizes[0]);
+}
+
+// Directions follow no pattern, so nothing here branches on one.
+void describe_payloads(const Observation& observation, WholeFeatures& features) {
+  std::array<SideTotals, 2> sides;
+  std::array<std::int32_t, kMaxWindowLength + 1> run_totals{};  // by number, from 1
+  std::array<std::int32_t, kMaxWindowLength + 1> run_firsts{};
+  std::int32_t packets = 0;
+  std::int32_t runs = 0;
+  std::int32_t size_bits = 0;
+  std::size_t previous_side = sides.size();
+  for (const std::int32_t size : std::span(observation.sizes).first(observation.count)) {
+    if (size == 0) continue;
+    const std::size_t side = size < 0;
+    const std::int32_t turning = std::exchange(previous_side, side) != side;
+    runs += turning;
+    run_totals[runs] += size;
+    run_firsts[runs] += turning * size;
+    features[kData + packets++] = size;
+    sides[side].add(std::abs(size));
+    size_bits |= size;
+  }
+  if (packets == 0) return;
+  std::copy_n(&run_totals[1], kMaxRuns, &features[kRun]);
+  describe_sides(sides[0], sides[1], features);
+  features[kDataPackets] = packets;
+  features[kTurns] = runs;
+  features[kAlignment] = alignment_of(size_bits);
+  features[kFirstAlignment] = alignment_of(features[kData]);
+  features[kRejoinder] = run_firsts[3];
+  features[kTlsMarks] = (features[kData] == kPaddedTlsHello) + is_tls_answer_size(run_firsts[3]);
 }
 
 }  // namespace
 
 FeatureVector features_of(const Observation& observation) {
-  FeatureVector features{};
-  std::size_t data_packets = 0;
-  std::size_t runs = 0;
-  std::int32_t previous = 0;
-  std::int32_t size_bits = kMostAlignment;
-  for (std::size_t packet = 0; packet < observation.count; ++packet) {
-    if (observation.kinds[packet] == PacketKind::kFin &&
-        observation.directions[packet] == Direction::kToServer) {
-      features[kClientFins] += 1;
-    }
-    const std::int32_t size = observation.sizes[packet];
-    if (size == 0) continue;
-    features[kPacket + packet] = static_cast<float>(size);
-    features[kData + data_packets++] = static_cast<float>(size);
-    if (previous == 0 || (size < 0) != (previous < 0)) ++runs;
-    if (runs <= kMaxRuns) features[kRun + runs - 1] += static_cast<float>(size);
-    add_to_totals(size, features);
-    previous = size;
-    size_bits |= size;
+  WholeFeatures whole{};
+  describe_payloads(observation, whole);
+  std::ranges::copy(observation.sizes, &whole[kPacket]);
+  for (std::size_t packet = 0; packet < kMaxWindowLength; ++packet) {
+    whole[kClientFins] += (observation.kinds[packet] == PacketKind::kFin) &
+                          (observation.directions[packet] == Direction::kToServer);
   }
-  features[kTurns] = static_cast<float>(runs);
-  if (runs > 0) features[kAlignment] = static_cast<float>(size_bits & -size_bits);
-  features[kWindowScale] = observation.window_scale;
+  whole[kWindowScale] = observation.window_scale;
+  whole[kOverUdp] = observation.protocol == Protocol::kUdp;
+  FeatureVector features;
+  std::ranges::copy(whole, features.begin());
   return features;
 }
 
@@ -63,10 +117,32 @@ const std::vector<std::string>& feature_names() {
     add_series("data", kMaxWindowLength);
     add_series("run", kMaxRuns);
     add_series("packet", kMaxWindowLength);
-    all.insert(all.end(),
-               {"client_bytes", "server_bytes", "client_data_packets", "server_data_packets",
-                "client_fins", "window_scale", "client_truncated_bytes", "server_truncated_packets",
-                "turns", "alignment", "largest", "client_smallest"});
+    all.insert(all.end(), {"client_bytes",
+                           "server_bytes",
+                           "client_data_packets",
+                           "server_data_packets",
+                           "client_fins",
+                           "window_scale",
+                           "client_truncated_bytes",
+                           "server_truncated_packets",
+                           "turns",
+                           "alignment",
+                           "largest",
+                           "client_smallest",
+                           "client_largest",
+                           "smallest",
+                           "spread",
+                           "client_spread",
+                           "data_packets",
+                           "client_second",
+                           "server_first",
+                           "rejoinder",
+                           "growth",
+                           "growth_alignment",
+                           "first_alignment",
+                           "tls_marks",
+                           "bittorrent_mark",
+                           "over_udp"});
     return all;
   }();
   return names;

@@ -29,6 +29,20 @@ enum Feature : std::uint8_t {
   kAlignment,       // the largest power of two, up to 16, that divides every size
   kLargest,         // of the sizes, in either direction
   kClientSmallest,  // of the client's sizes
+  kClientLargest,
+  kSmallest,      // in either direction
+  kSpread,        // from the smallest to the largest
+  kClientSpread,  // likewise
+  kDataPackets,
+  kClientSecond,     // the size of the client's second packet with payload
+  kServerFirst,      // likewise, without a sign
+  kRejoinder,        // the signed size of the packet that begins the third run
+  kGrowth,           // by how much the server's first size exceeds the client's
+  kGrowthAlignment,  // as kAlignment, of that alone
+  kFirstAlignment,   // and of the first size alone
+  kTlsMarks,         // how many of the first size and the rejoinder are typical of TLS
+  kBittorrentMark,   // 1 if the sizes are those of its handshake
+  kOverUdp,          // 1, or 0 for TCP
   kFeatureCount,
 };
 

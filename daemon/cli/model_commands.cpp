@@ -112,6 +112,13 @@ void add_train(CLI::App& app) {
   add_choice(command, "--kernel", arguments->kernel, kKernels,
              "By default gaussian; match tells many apps apart on one network");
   add_feature_options(command, *arguments);
+  add_list(command, "--order", arguments->order,
+           "Begin the chain with these classes; by default training chooses the order")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  add_list(command, "--stage-features", arguments->stage_features,
+           "Give one class's stage features of its own, each with a weight: dns=data1*2,growth")
+      ->type_name("CLASS=A,B*WEIGHT,...");
   command.callback([arguments] { train(*arguments); });
 }
 

@@ -18,12 +18,19 @@
 namespace flowsieve {
 namespace {
 
+std::vector<StageAxes> stage_axes_of(const TrainArguments& arguments) {
+  std::vector<StageAxes> stages(arguments.stage_features.size());
+  std::ranges::transform(arguments.stage_features, stages.begin(), parse_stage_axes);
+  return stages;
+}
+
 TableNeeds columns_to_train_on(const TrainArguments& arguments) {
   const WindowSpec widest{arguments.window.value_or(WindowKind::kPackets),
                           static_cast<std::uint8_t>(arguments.packets)};
+  const auto words = with_stage_features(arguments.features, stage_axes_of(arguments));
   return {.window_kind = arguments.window,
           .window_length = widest.length,
-          .features = flow_feature_pool(arguments.features, widest, arguments.kernel),
+          .features = flow_feature_pool(words, widest, arguments.kernel),
           .bytes = arguments.large_bytes.has_value()};
 }
 
@@ -96,6 +103,8 @@ void train_or_refuse(const TrainArguments& arguments) {
 
 TrainOptions options_of(const TrainArguments& arguments) {
   TrainOptions options{.classes = arguments.classes,
+                       .first = arguments.order,
+                       .stage_axes = stage_axes_of(arguments),
                        .kernel = arguments.kernel,
                        .selection = arguments.selection,
                        .vectors_per_point = arguments.vectors_per_point,

@@ -15,6 +15,7 @@ struct TrainArguments {
   std::vector<std::string> certify_on;
   std::string output;
   std::vector<std::string> classes;
+  std::vector<std::string> order;
   std::vector<std::string> far;
   std::vector<std::string> fdr;
   Rule rule = Rule::kCertified;
@@ -26,6 +27,7 @@ struct TrainArguments {
   std::optional<WindowKind> window;
   std::size_t packets = WindowSpec{}.length;
   std::vector<std::string> features{"default"};
+  std::vector<std::string> stage_features;
   Selection selection = Selection::kFull;
   std::uint32_t vectors_per_point = TrainOptions{}.vectors_per_point;
   std::uint64_t seed = 1;

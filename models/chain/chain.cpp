@@ -14,10 +14,26 @@ std::vector<std::string> feature_order(const Model& model) {
 
 }  // namespace
 
+Chain::GaussianStage::GaussianStage(const SupportVectors& vectors, std::span<const Axis> axes,
+                                    std::span<const Axis> shared_axes)
+    : sum_(vectors, axes.size()) {
+  for (const Axis& axis : axes) {
+    const auto shared = std::ranges::find(shared_axes, axis.unit()) - shared_axes.begin();
+    sources_.push_back({static_cast<std::uint32_t>(shared), axis.factor});
+  }
+}
+
+float Chain::GaussianStage::at(std::span<const float> shared_point) const {
+  std::array<float, kMaxAxes> point;
+  for (std::size_t axis = 0; axis < sources_.size(); ++axis)
+    point[axis] = sources_[axis].factor * shared_point[sources_[axis].shared_axis];
+  return sum_.at(std::span(point).first(sources_.size()));
+}
+
 Chain::Chain(const Model& model, ClassNames& names)
     : window_(model.window),
       kernel_(model.kernel),
-      embedding_(model.axes, feature_order(model)),
+      embedding_(unit_axes(model), feature_order(model)),
       tokenizer_(model.patterns, feature_order(model)) {
   std::vector<const TokenWeights*> weights;
   const auto link = [&](const Stage& stage, std::optional<ClassId> class_id) {
@@ -26,7 +42,8 @@ Chain::Chain(const Model& model, ClassNames& names)
     if (kernel_ == Kernel::kMatch) {
       weights.push_back(&*stage.match);
     } else {
-      gaussian_sums_.emplace_back(*stage.gaussian, model.axes.size());
+      gaussian_stages_.emplace_back(*stage.gaussian, axes_of(model, *stage.gaussian),
+                                    embedding_.axes());
     }
   };
   if (model.large_flows) link(model.large_flows->stage, std::nullopt);
@@ -63,7 +80,7 @@ Verdict Chain::classify(std::span<const float> features, Protocol protocol) cons
     std::array<float, kMaxAxes> coordinates;
     const auto point = std::span(coordinates).first(embedding_.size());
     embedding_.embed(features, point);
-    return run(protocol, [&](std::size_t link) { return gaussian_sums_[link].at(point); });
+    return run(protocol, [&](std::size_t link) { return gaussian_stages_[link].at(point); });
   }
   std::array<std::uint32_t, kMaxPatterns> tokens;
   std::array<std::int32_t, kMaxStages + 1> sums;

@@ -35,6 +35,24 @@ class Chain final : public Classifier {
     float threshold;
   };
 
+  // A stage's view of the point that all stages share.
+  class GaussianStage {
+   public:
+    GaussianStage(const SupportVectors& vectors, std::span<const Axis> axes,
+                  std::span<const Axis> shared_axes);
+
+    float at(std::span<const float> shared_point) const;
+
+   private:
+    struct Source {
+      std::uint32_t shared_axis;
+      float factor;
+    };
+
+    std::vector<Source> sources_;
+    GaussianSum sum_;
+  };
+
   template <typename KernelSum>
   Verdict run(Protocol protocol, KernelSum kernel_sum) const;
 
@@ -42,7 +60,7 @@ class Chain final : public Classifier {
   Kernel kernel_;
   std::vector<Link> links_;
   Embedding embedding_;
-  std::vector<GaussianSum> gaussian_sums_;
+  std::vector<GaussianStage> gaussian_stages_;
   Tokenizer tokenizer_;
   TokenTable token_table_;
 };

@@ -5,12 +5,23 @@
 #include <numbers>
 #include <stdexcept>
 
+#include "models/chain/simd.h"
+
 namespace flowsieve {
 namespace {
 
 float angle_of(float value, float period) {
   const double turns = static_cast<double>(value) / period;
   return static_cast<float>(2 * std::numbers::pi * (turns - std::floor(turns)));
+}
+
+float unscaled_coordinate(const Axis& axis, float value, float signed_log) {
+  if (axis.scaling == Scaling::kLog) [[likely]] {
+    return signed_log;
+  }
+  if (axis.scaling == Scaling::kLinear) return value;
+  const float angle = angle_of(value, *axis.period);
+  return axis.scaling == Scaling::kCosine ? std::cos(angle) : std::sin(angle);
 }
 
 }  // namespace
@@ -21,24 +32,19 @@ std::size_t column_of(const std::string& feature, std::span<const std::string> c
   return column - columns.begin();
 }
 
-float coordinate(const Axis& axis, float value) {
-  switch (axis.scaling) {
-    case Scaling::kLinear: break;
-    case Scaling::kLog: return axis.factor * std::copysign(std::log(1 + std::abs(value)), value);
-    case Scaling::kCosine: return axis.factor * std::cos(angle_of(value, *axis.period));
-    case Scaling::kSine: return axis.factor * std::sin(angle_of(value, *axis.period));
-  }
-  return axis.factor * value;
-}
-
 Embedding::Embedding(std::span<const Axis> axes, std::span<const std::string> columns)
     : axes_(axes.begin(), axes.end()) {
+  if (axes.size() > kMaxAxes) throw std::length_error("too many axes for one model");
   for (const Axis& axis : axes) columns_.push_back(column_of(axis.feature, columns));
 }
 
 void Embedding::embed(std::span<const float> row, std::span<float> point) const {
-  for (std::size_t axis = 0; axis < axes_.size(); ++axis) {
-    point[axis] = coordinate(axes_[axis], row[columns_[axis]]);
+  std::array<float, kMaxAxes> logs{};
+  for (std::size_t axis = 0; axis < size(); ++axis) logs[axis] = row[columns_[axis]];
+  simd::take_signed_logs(std::span(logs).first(simd::padded(size())));
+  for (std::size_t axis = 0; axis < size(); ++axis) {
+    point[axis] =
+        axes_[axis].factor * unscaled_coordinate(axes_[axis], row[columns_[axis]], logs[axis]);
   }
 }
 

@@ -13,12 +13,12 @@ namespace flowsieve {
 // Throws if `columns` has no such name.
 std::size_t column_of(const std::string& feature, std::span<const std::string> columns);
 
-float coordinate(const Axis& axis, float value);
-
+// Has at most kMaxAxes axes.
 class Embedding {
  public:
   Embedding(std::span<const Axis> axes, std::span<const std::string> columns);
 
+  std::span<const Axis> axes() const { return axes_; }
   std::size_t size() const { return axes_.size(); }
 
   // Writes `size()` coordinates.

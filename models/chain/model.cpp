@@ -24,12 +24,33 @@ void require_flow_model(const Model& model, const std::string& name) {
                            "', and cannot classify traffic; train one on captures or a flow table");
 }
 
+std::span<const Axis> axes_of(const Model& model, const SupportVectors& vectors) {
+  return vectors.axes ? *vectors.axes : model.axes;
+}
+
+std::vector<Axis> unit_axes(const Model& model) {
+  std::vector<Axis> units;
+  const auto add = [&](std::span<const Axis> axes) {
+    for (const Axis& axis : axes) {
+      if (units.size() <= kMaxAxes && std::ranges::count(units, axis.unit()) == 0)
+        units.push_back(axis.unit());
+    }
+  };
+  const auto add_own = [&](const Stage& stage) {
+    if (stage.gaussian && stage.gaussian->axes) add(*stage.gaussian->axes);
+  };
+  add(model.axes);
+  if (model.large_flows) add_own(model.large_flows->stage);
+  std::ranges::for_each(model.stages, add_own);
+  return units;
+}
+
 std::vector<std::string> features_read(const Model& model) {
   std::vector<std::string> names;
   const auto add = [&](const std::string& name) {
     if (std::ranges::find(names, name) == names.end()) names.push_back(name);
   };
-  for (const Axis& axis : model.axes) add(axis.feature);
+  for (const Axis& axis : unit_axes(model)) add(axis.feature);
   for (const Pattern& pattern : model.patterns) {
     for (const Term& term : pattern) add(term.feature);
   }

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -54,6 +55,7 @@ struct Axis {
   float factor = 1;
   std::optional<float> period;
 
+  Axis unit() const { return {feature, scaling, 1, period}; }
   friend bool operator==(const Axis&, const Axis&) = default;
 };
 
@@ -71,7 +73,8 @@ struct SupportVectors {
   float nu_positive = 0;  // as reached
   float nu_negative = 0;
   std::vector<float> coefficients;
-  std::vector<float> coordinates;  // one vector after another
+  std::vector<float> coordinates;         // one vector after another
+  std::optional<std::vector<Axis>> axes;  // in place of the model's
 
   friend bool operator==(const SupportVectors&, const SupportVectors&) = default;
 };
@@ -117,7 +120,7 @@ struct Model {
   Loss loss = Loss::kHinge;
   std::uint64_t seed = 0;
   std::uint64_t training_flows = 0;
-  std::vector<Axis> axes;         // of the Gaussian kernel
+  std::vector<Axis> axes;         // of the Gaussian kernel, for stages with none of their own
   std::vector<Pattern> patterns;  // of the match kernel
   std::optional<Certificate> certificate;
   std::optional<LargeFlowStage> large_flows;
@@ -135,6 +138,12 @@ bool has_certified_limit(const Model& model, std::string_view name);
 
 // Throws if the model is one of a table.
 void require_flow_model(const Model& model, const std::string& name);
+
+std::span<const Axis> axes_of(const Model& model, const SupportVectors& vectors);
+
+// What the model's axes and its stages' own measure: each once, with a factor of 1. It stops at one
+// more than kMaxAxes.
+std::vector<Axis> unit_axes(const Model& model);
 
 // The names of the features that the model reads, each once.
 std::vector<std::string> features_read(const Model& model);

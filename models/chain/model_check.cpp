@@ -17,15 +17,19 @@ void require(bool holds, const std::string& place, const std::string& expected) 
   if (!holds) throw ModelFault(place, "expected " + expected);
 }
 
+void check_axes(std::span<const Axis> axes, const std::string& place) {
+  require(axes.size() <= kMaxAxes, place, fmt::format("at most {}", kMaxAxes));
+  for (const Axis& axis : axes) {
+    const bool periodic = axis.scaling == Scaling::kCosine || axis.scaling == Scaling::kSine;
+    require(!periodic || axis.period >= kLeastDivisor, place, "a positive period for cos and sin");
+  }
+}
+
 void check_encoding(const Model& model) {
-  if (model.kernel == Kernel::kGaussian) require(!model.axes.empty(), "axes", "at least one");
-  require(model.axes.size() <= kMaxAxes, "axes", fmt::format("at most {}", kMaxAxes));
+  require(unit_axes(model).size() <= kMaxAxes, "stages",
+          fmt::format("at most {} axes in all that differ in more than their factor", kMaxAxes));
   require(model.patterns.size() <= kMaxPatterns, "patterns",
           fmt::format("at most {}", kMaxPatterns));
-  for (const Axis& axis : model.axes) {
-    const bool periodic = axis.scaling == Scaling::kCosine || axis.scaling == Scaling::kSine;
-    require(!periodic || axis.period >= kLeastDivisor, "axes", "a positive period for cos and sin");
-  }
   for (const Pattern& pattern : model.patterns) {
     require(pattern.size() <= kMaxTerms, "patterns", fmt::format("at most {} terms", kMaxTerms));
     for (const Term& term : pattern) require(term.shift <= kMaxShift, "patterns", "shifts to 31");
@@ -42,15 +46,19 @@ void check_encoding(const Model& model) {
 void check_stage(const Model& model, const Stage& stage, const std::string& place) {
   require(!stage.name.empty() && stage.name != kUnknownName, place + ".class",
           "a name other than \"unknown\"");
+  if (stage.gaussian && stage.gaussian->axes)
+    check_axes(*stage.gaussian->axes, place + ".gaussian.axes");
   if (!stage.enabled) return;
   if (model.kernel == Kernel::kMatch) {
     require(stage.match && stage.match->tokens.size() == stage.match->weights.size(),
             place + ".match", "tokens, and one weight for each");
     return;
   }
-  require(stage.gaussian && stage.gaussian->coordinates.size() ==
-                                stage.gaussian->coefficients.size() * model.axes.size(),
+  const std::size_t axes = stage.gaussian ? axes_of(model, *stage.gaussian).size() : 0;
+  require(stage.gaussian &&
+              stage.gaussian->coordinates.size() == stage.gaussian->coefficients.size() * axes,
           place + ".gaussian", "coefficients, and for each one a coordinate on every axis");
+  require(axes > 0, stage.gaussian->axes ? place + ".gaussian.axes" : "axes", "at least one");
   require(stage.gaussian->sigma >= kLeastDivisor, place + ".gaussian.sigma", "a positive number");
 }
 
@@ -79,7 +87,7 @@ void check_baseline(const Baseline& baseline) {
 void check_model(const Model& model) {
   require(model.window.length >= 1 && model.window.length <= kMaxWindowLength, "window.length",
           fmt::format("1 to {}", kMaxWindowLength));
-  check_encoding(model);
+  check_axes(model.axes, "axes");
   require(!model.stages.empty() && model.stages.size() <= kMaxStages, "stages",
           fmt::format("1 to {}", kMaxStages));
   for (std::size_t index = 0; index < model.stages.size(); ++index) {
@@ -89,6 +97,7 @@ void check_model(const Model& model) {
     require(find_stage(model, stage.name) == &stage, place + ".class", "one stage for a class");
   }
   if (model.large_flows) check_stage(model, model.large_flows->stage, "large_flows.stage");
+  check_encoding(model);
   if (model.certificate) check_certificate(model, *model.certificate);
   if (model.baseline) check_baseline(*model.baseline);
 }

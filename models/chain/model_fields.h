@@ -48,6 +48,7 @@ void fields(auto& io, MaybeConst<Term> auto& term) {
 }
 
 void fields(auto& io, MaybeConst<SupportVectors> auto& vectors) {
+  io("axes", vectors.axes);
   io("sigma", vectors.sigma);
   io("nu_positive", vectors.nu_positive);
   io("nu_negative", vectors.nu_negative);

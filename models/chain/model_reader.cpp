@@ -60,7 +60,7 @@ class ModelReader {
     if (std::same_as<T, float> && std::abs(value_.get<double>()) > kLargestReal) {
       expected("a number between -1e12 and 1e12");
     }
-    value_.get_to(number);
+    number = value_.get<T>() + 0;  // -0 would be written as a whole number, and read back as 0
   }
 
   template <std::integral T>
@@ -147,18 +147,19 @@ Model parse_model(std::string_view text, const std::string& name) {
     const json document = parse_document(text);
     const ModelReader reader(document);
     reader("format", format);
-    if (format != kModelFormat) {
-      throw ModelFault("format",
-                       fmt::format("this version reads {}, not {}", kModelFormat, format));
+    if (format < 1 || format > kNewestModelFormat) {
+      throw ModelFault(
+          "format", fmt::format("this version reads 1 to {}, not {}", kNewestModelFormat, format));
     }
     Model model;
     fields(reader, model);
     check_model(model);
     return model;
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(fmt::format(
-        "{}: not a usable model: {}; {}", name, error.what(),
-        format > kModelFormat ? "it needs a newer flowsieve" : "`flowsieve train` writes one"));
+    throw std::runtime_error(fmt::format("{}: not a usable model: {}; {}", name, error.what(),
+                                         format > kNewestModelFormat
+                                             ? "it needs a newer flowsieve"
+                                             : "`flowsieve train` writes one"));
   }
 }
 

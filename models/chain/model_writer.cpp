@@ -8,12 +8,22 @@
 namespace flowsieve {
 namespace {
 
+// The oldest that can hold the model. The format is part of what its id is a hash of.
+int format_of(const Model& model) {
+  const auto has_own_axes = [](const Stage& stage) {
+    return stage.gaussian && stage.gaussian->axes;
+  };
+  const bool any = std::ranges::any_of(model.stages, has_own_axes) ||
+                   (model.large_flows && has_own_axes(model.large_flows->stage));
+  return any ? 2 : 1;
+}
+
 // Indents records and keeps each list of numbers on one line, so that people can read the file.
 class ModelWriter {
  public:
   std::string document(const Model& model) {
     open('{');
-    (*this)("format", kModelFormat);
+    (*this)("format", format_of(model));
     fields(*this, model);
     close('}');
     return std::move(text_) + '\n';

@@ -1,6 +1,7 @@
 #include "models/chain/simd.h"
 
 #include <algorithm>
+#include <numbers>
 
 // Highway compiles this file once for each instruction set.
 // clang-format off
@@ -17,6 +18,22 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
+// 2^x for x from −126 to 0, within two ulp. It takes half the steps of Highway's Exp, which also
+// serves arguments that a kernel never has.
+template <class D>
+HWY_INLINE hn::Vec<D> power_of_two(D d, hn::Vec<D> x) {
+  const hn::RebindToSigned<D> bits;
+  const auto rounder = hn::Set(d, 0x1.8p23F);  // a sum with it has the rounded x in its low bits
+  const auto whole = hn::Add(x, rounder);
+  const auto fraction = hn::Sub(x, hn::Sub(whole, rounder));
+  auto power = hn::Set(d, 0.0013264727F);  // a minimax polynomial for 2^fraction
+  HWY_UNROLL(5)
+  for (const float coefficient : {0.009671513F, 0.055507336F, 0.24022242F, 0.693147F, 1.0F})
+    power = hn::MulAdd(power, fraction, hn::Set(d, coefficient));
+  return hn::BitCast(
+      d, hn::Add(hn::BitCast(bits, power), hn::ShiftLeft<23>(hn::BitCast(bits, whole))));
+}
+
 float gaussian_sum(std::span<const float> blocks, std::span<const float> point, float gamma) {
   const hn::CappedTag<float, kBlock> d;
   const std::size_t block_size = (point.size() + 1) * kBlock;
@@ -29,11 +46,12 @@ float gaussian_sum(std::span<const float> blocks, std::span<const float> point, 
     const auto difference = hn::Sub(hn::LoadU(d, values), coordinate);
     return hn::MulAdd(difference, difference, distance);
   };
+  const auto scale = hn::Set(d, -gamma * std::numbers::log2e_v<float>);
   auto sum = hn::Zero(d);
   const auto add_kernel = [&](const float* values, auto distance) HWY_ATTR {
     // The floor keeps clear of slow denormal numbers.
-    const auto exponent = hn::Max(hn::Mul(distance, hn::Set(d, -gamma)), hn::Set(d, -60.0F));
-    sum = hn::MulAdd(hn::LoadU(d, values + block_size - kBlock), hn::Exp(d, exponent), sum);
+    const auto exponent = hn::Max(hn::Mul(distance, scale), hn::Set(d, -80.0F));
+    sum = hn::MulAdd(hn::LoadU(d, values + block_size - kBlock), power_of_two(d, exponent), sum);
   };
 
   // Three parts at a time: each distance is a chain of steps that wait for one another.
@@ -57,6 +75,15 @@ float gaussian_sum(std::span<const float> blocks, std::span<const float> point, 
   return hn::GetLane(hn::SumOfLanes(d, sum));
 }
 
+void take_signed_logs(std::span<float> values) {
+  const hn::CappedTag<float, kBlock> d;
+  for (std::size_t lane = 0; lane < values.size(); lane += hn::Lanes(d)) {
+    const auto value = hn::LoadU(d, &values[lane]);
+    const auto log = hn::Log(d, hn::Add(hn::Abs(value), hn::Set(d, 1.0F)));
+    hn::StoreU(hn::CopySign(log, value), d, &values[lane]);
+  }
+}
+
 void sum_rows(std::span<const std::int16_t* const> rows, std::span<std::int32_t> sums) {
   const hn::CappedTag<std::int32_t, kBlock> wide;
   const hn::Rebind<std::int16_t, decltype(wide)> narrow;
@@ -77,11 +104,14 @@ HWY_AFTER_NAMESPACE();
 namespace flowsieve::simd {
 
 HWY_EXPORT(gaussian_sum);
+HWY_EXPORT(take_signed_logs);
 HWY_EXPORT(sum_rows);
 
 float gaussian_sum(std::span<const float> blocks, std::span<const float> point, float gamma) {
   return HWY_DYNAMIC_DISPATCH(gaussian_sum)(blocks, point, gamma);
 }
+
+void take_signed_logs(std::span<float> values) { HWY_DYNAMIC_DISPATCH(take_signed_logs)(values); }
 
 void sum_rows(std::span<const std::int16_t* const> rows, std::span<std::int32_t> sums) {
   HWY_DYNAMIC_DISPATCH(sum_rows)(rows, sums);

@@ -71,7 +71,7 @@ void FlowTableReader::find_columns() {
     return std::ranges::count(needs_.features, feature_names()[feature]) > 0;
   };
   find_window_columns();
-  protocol_ = find("proto", needs_.protocol);
+  protocol_ = find("proto", needs_.protocol || reads(kOverUdp));
   coverage_ = find("coverage", false);
   if (reads(kWindowScale)) window_scale_ = find("window_scale", true);
   if (window_.kind == WindowKind::kPackets) history_ = find("history", reads(kClientFins));

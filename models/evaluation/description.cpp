@@ -115,9 +115,14 @@ TextTable evidence_table(std::span<const Evidence> rows, Rule rule, const Noun& 
 std::string assumptions(const Certificate& certificate, const Noun& noun) {
   std::uint64_t flows = 0;
   for (const LabelCount& count : certificate.mix) flows += count.flows;
+  constexpr std::size_t kListed = 24;
   std::vector<std::string> shares;
-  shares.reserve(certificate.mix.size());
   for (const LabelCount& count : certificate.mix) {
+    if (shares.size() == kListed) {
+      shares.push_back(
+          fmt::format("and {} more that the file lists", certificate.mix.size() - kListed));
+      break;
+    }
     shares.push_back(
         fmt::format("{} {}", count.label,
                     percent(static_cast<double>(count.flows) / static_cast<double>(flows))));

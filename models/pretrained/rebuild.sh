@@ -5,10 +5,6 @@
 set -euo pipefail
 export LC_ALL=C
 
-classes=http,tls,quic,dns,ssh,smtp,imap,pop3,xmpp,sip,rtp,stun,bittorrent,openvpn,wireguard,ntp
-features=data1,data2,data3,run2,run3,turns,alignment
-features+=,largest,client_smallest,client_bytes,server_data_packets
-
 flowsieve=$1/flowsieve
 here=$(dirname "$0")
 captures=${FLOWSIEVE_DATA:-../shared/data}/captures
@@ -28,26 +24,32 @@ lab_flows() {
   zcat "$here/../../tests/lab/flows.csv.gz" | not_left_out | awk -F, -v OFS=, -v wanted="$1" '
     NR == 1 { for (n = 1; n <= NF; n++) at[$n] = n; print; next }
     { scenario = $at["scenario"]; run = $at["run"]; peer = $at["label"] == "bittorrent" }
-    { part = run % 2 ? "certify" : run % 6 == 4 ? "tune" : "fit" }
-
-    # The mix that certifies has much quic, and less http and fewer rare protocols than the lab.
-    scenario ~ "/ngtcp2_crowd/" { part = "certify" }
-    scenario ~ "^http/|/client/server$" && run % 4 == 3 { part = "fit" }
+    { crowd = scenario ~ "/ngtcp2_crowd/"; seen = ++flows[scenario, run] }
+    { part = run % 2 || crowd ? "certify" : run % 6 == 4 ? "tune" : "fit" }
     part != wanted { next }
 
-    # The flows of one run fail together, so the first few are all the evidence that it gives.
-    { bursty = scenario ~ "^(http|tls)/|/client/server$" }
-    part == "certify" && bursty && ++flows[scenario, run] > 5 { next }
-    part == "certify" && peer && $at["data6"] == "" && ++flows[scenario, run] > 2 { next }
+    # The flows of a run fail together. So the first few are all the evidence that it gives, and it
+    # gets an hour of its own, by which the trainer tells bursts apart.
+    seen == 1 { hour[scenario, run] = ++runs }
+    { $at["start"] = 3600 * hour[scenario, run] }
+    { rare = scenario ~ "/client/server$" }
+    seen > (part != "certify" ? 6 : rare ? 2 : 5) && !crowd && !peer { next }
+    part == "certify" && peer && $at["data6"] == "" && ++short[scenario, run] > 2 { next }
 
     # An obfuscated attempt that ends early is a few random sizes, which teach no stage to fire.
-    part != "certify" && peer && $at["data4"] == "" { $at["label"] = "unknown" }
+    part != "certify" && peer && $at["proto"] == "TCP" && $at["data4"] == "" { next }
     { print }'
 }
 
-# Over TCP these are rare and look like http. Without them their stages cost a TCP flow nothing.
-udp_only() {
-  sed -E 's/,(dns|sip),TCP,/,unknown,TCP,/'
+# What no stage should learn to name. Over TCP, dns and sip are rare and look like http. A request
+# of theirs that gets no answer looks like any stray datagram.
+learnable() {
+  awk -F, -v OFS=, '
+    NR == 1 { for (n = 1; n <= NF; n++) at[$n] = n }
+    { answered = 0; for (n = 1; n <= 6; n++) answered += $at["data" n] ~ /^-/ }
+    $at["label"] ~ /^(dns|sip)$/ && $at["proto"] == "TCP" { $at["label"] = "unknown" }
+    $at["label"] ~ /^(dns|sip)$/ && !answered { next }
+    { print }'
 }
 
 # Labels the captures named on standard input. Some share flows, which count once. Labels in doubt
@@ -67,22 +69,38 @@ few_repeats() {
   awk -F, '++repeats[$(NF - 9), $(NF - 8), $(NF - 7), $(NF - 6)] <= 3'
 }
 
+# The lab's http is far more varied than a real network's, and would drown it. The trainer keeps the
+# square root of a flow's repeats, so this doubles the weight.
+more_http() {
+  sed '/,http,TCP,/{p;p;p}'
+}
+
 # Peafowl's imap.cap is damaged, and Mercury's top 100 holds only the hellos of each flow.
 captures_in() {
   find "${@/#/$captures/}" -type f ! -name imap.cap ! -name top_100_fingerprints.pcap |
     not_left_out | sort
 }
 
-lab_flows fit | udp_only >"$work/fit-lab.csv"
-lab_flows tune | udp_only >"$work/tune-lab.csv"
+lab_flows fit | learnable >"$work/fit-lab.csv"
+lab_flows tune | learnable >"$work/tune-lab.csv"
 lab_flows certify >"$work/certify-lab.csv"
-{ captures_in iot post-quantum | sed -n '1~8p' && captures_in mercury peafowl; } |
-  public_flows | udp_only >"$work/fit-public.csv"
-captures_in iot post-quantum | sed -n '5~8p' | public_flows | udp_only >"$work/tune-public.csv"
-captures_in iot post-quantum | sed '1~4d' | public_flows | few_repeats >"$work/certify-public.csv"
+captures_in iot post-quantum | sed -n '1~4p' |
+  public_flows | learnable | more_http >"$work/fit-public.csv"
+
+# The widths of the kernels are chosen on networks that the fit has not seen.
+{ captures_in iot post-quantum | sed -n '3~4p' && captures_in mercury peafowl; } |
+  public_flows | learnable | more_http >"$work/tune-public.csv"
+captures_in iot post-quantum | sed '1~2d' | public_flows | few_repeats >"$work/certify-public.csv"
+
+mapfile -t stages < <(grep -v '^#' "$here/stage-features.txt")
+classes=$(IFS=, && echo "${stages[*]%=*}")
+
+# Given 0.5%, the smaller classes would reach for their last flows into protocols that nobody
+# recorded.
+limits=(--far={0.3%,{http,tls,quic}=0.5%} --fdr=bittorrent=5%)
 
 "$flowsieve" train "$work"/fit-{lab,public}.csv \
   --tune-on="$work"/tune-{lab,public}.csv --certify-on="$work"/certify-{lab,public}.csv \
-  --classes "$classes" --far 0.5% --far tls:http=4% --fdr bittorrent=5% --full-windows \
-  --window data --features "$features" --selection none --vectors-per-point 15 \
-  -o "$here/shipped.json"
+  "${limits[@]}" --full-windows --window data \
+  --classes "$classes" --order "$classes" "${stages[@]/#/--stage-features=}" \
+  --vectors-per-point 15 -o "$here/shipped.json"

@@ -35,14 +35,17 @@ bool has_many_values(const Profiles& profiles, std::size_t column, const Rows& r
   });
 }
 
-std::vector<Scale> scales_to_try(const Profiles& profiles, const Rows& rows, Selection selection) {
+// The pool is the first of the profiles' columns.
+std::vector<Scale> scales_to_try(const Profiles& profiles, const Rows& rows,
+                                 const TrainOptions& options) {
+  const std::vector<std::string>& pool = options.features;
   std::vector<Scale> scales;
-  scales.reserve(profiles.columns.size() * (1 + kPeriods.size()));
-  for (const std::string& feature : profiles.columns) scales.push_back({{feature, Scaling::kLog}});
-  if (selection != Selection::kFull) return scales;
-  for (std::size_t column = 0; column < profiles.columns.size(); ++column) {
+  scales.reserve(pool.size() * (1 + kPeriods.size()));
+  for (const std::string& feature : pool) scales.push_back({{feature, Scaling::kLog}});
+  if (options.selection != Selection::kFull) return scales;
+  for (std::size_t column = 0; column < pool.size(); ++column) {
     if (!has_many_values(profiles, column, rows)) continue;
-    const std::string& feature = profiles.columns[column];
+    const std::string& feature = pool[column];
     for (const float period : kPeriods) {
       scales.push_back(
           {{feature, Scaling::kCosine, 1, period}, {feature, Scaling::kSine, 1, period}});
@@ -110,10 +113,10 @@ std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId>
                               std::span<const Goal> goals, const Split& split,
                               const TrainOptions& options,
                               const std::function<void(double)>& progress) {
-  const std::vector<Scale> scales = scales_to_try(profiles, split.fitting, options.selection);
+  const std::vector<Scale> scales = scales_to_try(profiles, split.fitting, options);
   std::vector<float> weights(scales.size());
   if (options.selection == Selection::kNone || split.tuning.empty()) {
-    std::fill_n(weights.begin(), profiles.columns.size(), 1);
+    std::fill_n(weights.begin(), options.features.size(), 1);
   } else {
     const auto references =
         balanced_groups(split.fitting, labels, goals, kReferences, options.seed);

@@ -42,7 +42,11 @@ class ChainBuilder {
         if (truly < learned.size()) gains[truly][called] += 1;
       }
     }
-    return best_order(gains);
+    std::vector<std::size_t> order = best_order(gains);
+    std::ranges::stable_sort(order, {}, [&](std::size_t stage) {
+      return std::ranges::find(task_.first, task_.goals[stage].label);
+    });
+    return order;
   }
 
   void append(const Goal& goal, const Learned& learned) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/chain/model.h"
+#include "models/training/stage_axes.h"
 
 namespace flowsieve {
 
@@ -34,8 +35,10 @@ struct LargeFlowRequest {
 
 struct TrainOptions {
   std::vector<std::string> classes;   // empty for every label
+  std::vector<std::string> first;     // the classes that the chain must begin with
   std::vector<std::string> features;  // the pool, as names of the data set's columns
-  std::optional<Questions> table;     // those that the data set answers, if it is not of flows
+  std::vector<StageAxes> stage_axes;
+  std::optional<Questions> table;  // those that the data set answers, if it is not of flows
   std::vector<LimitRequest> limits;
   std::optional<LargeFlowRequest> large_flows;
   std::size_t given_tuning = 0;    // the data set ends with this many rows to tune on,

@@ -24,7 +24,8 @@ class Panel {
     std::vector<Trial> trials;
     trials.reserve(members_.size());
     for (const Member& member : members_) {
-      trials.push_back({member.label, member.taken ? kNever : fit.levels[member.profile],
+      const Level level = fit.levels[member.profile];
+      trials.push_back({member.label, member.taken || level > fit.loosest ? kNever : level,
                         member.block, member.filled_window});
     }
     return trials;

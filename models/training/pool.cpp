@@ -15,7 +15,7 @@ bool is_meant_by(const std::string& word, std::size_t feature, Kernel kernel) {
   // Totals would only repeat what the match kernel's patterns of sizes and runs already say.
   if (word == "default" && kernel == Kernel::kMatch) return feature < kPacket;
   if (word == "default") return feature < kTurns && !describes_host_or_path(feature);
-  if (word == "shape") return feature >= kTurns;
+  if (word == "shape") return feature >= kTurns && feature <= kClientSmallest;
   if (word == "published") return std::ranges::count(kPublishedFeatures, feature) > 0;
   return word == "all" || word == feature_names()[feature];
 }

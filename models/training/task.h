@@ -12,6 +12,7 @@ struct Task {
   ClassNames names;
   std::vector<ClassId> labels;
   std::vector<Goal> goals;
+  std::vector<ClassId> first;  // the classes that the chain must begin with
 };
 
 }  // namespace flowsieve

@@ -68,7 +68,48 @@ std::vector<LabelCount> mix_of(const Dataset& dataset, const Rows& rows) {
   return mix;
 }
 
-// Fills in the model's axes or patterns.
+// The labels of the classes that an option names, each of which it may name once.
+std::vector<ClassId> classes_named(const Task& task, std::span<const std::string> names,
+                                   std::string_view option) {
+  std::vector<ClassId> labels;
+  for (const std::string& name : names) {
+    const auto label = task.names.find(name);
+    if (!label || std::ranges::count(task.goals, *label, &Goal::label) == 0)
+      throw BadRequest(fmt::format("{} names {}, which is no class", option, in_quotes(name)));
+    if (std::ranges::count(labels, *label) > 0)
+      throw BadRequest(fmt::format("{} names {} twice", option, in_quotes(name)));
+    labels.push_back(*label);
+  }
+  return labels;
+}
+
+Task class_task(const Dataset& dataset, const TrainOptions& options) {
+  Task task{dataset.names, dataset.labels, make_goals(dataset, options)};
+  task.first = classes_named(task, options.first, "--order");
+  if (!options.stage_axes.empty() && (options.kernel != Kernel::kGaussian || options.table))
+    throw BadRequest("--stage-features needs flows and the Gaussian kernel");
+  std::vector<std::string> with_axes(options.stage_axes.size());
+  std::ranges::transform(options.stage_axes, with_axes.begin(), &StageAxes::name);
+  classes_named(task, with_axes, "--stage-features");
+  return task;
+}
+
+// A stage's own axes if it has some. Only a class's stage can.
+const StageAxes* own_axes(std::span<const Task> tasks, const Task& task, const Goal& goal,
+                          const TrainOptions& options) {
+  const auto own =
+      std::ranges::find(options.stage_axes, task.names.name(goal.label), &StageAxes::name);
+  return &task == tasks.data() && own != options.stage_axes.end() ? &*own : nullptr;
+}
+
+std::unique_ptr<Learner> learner_on(std::span<const Axis> axes, const Course& course,
+                                    const TrainOptions& options) {
+  // In other tables, a failure or an attack is often just what was never seen.
+  return gaussian_learner(course.profiles, axes, /*outliers_unknown=*/!options.table,
+                          options.vectors_per_point);
+}
+
+// Fills in the model's axes or patterns. Null if every stage has axes of its own.
 std::unique_ptr<Learner> prepare_kernel(const Course& course, const Task& task,
                                         const TrainOptions& options, Model& model) {
   if (options.kernel == Kernel::kMatch) {
@@ -76,15 +117,14 @@ std::unique_ptr<Learner> prepare_kernel(const Course& course, const Task& task,
     model.patterns = match_patterns(options.features);
     return match_learner(course.profiles, model.patterns, course.split.training);
   }
+  if (options.stage_axes.size() == task.goals.size() && !options.large_flows) return nullptr;
   model.axes = select_axes(
       course.profiles, task.labels, task.goals, course.split, options,
       [&](double share) { options.progress(share * kPreparationShare, "choosing features"); });
-  // In other tables, a failure or an attack is often just what was never seen.
-  return gaussian_learner(course.profiles, model.axes, /*outliers_unknown=*/!model.table,
-                          options.vectors_per_point);
+  return learner_on(model.axes, course, options);
 }
 
-std::vector<TrainedChain> train_chains(const Course& course, const Learner& learner,
+std::vector<TrainedChain> train_chains(const Course& course, const Learner* shared_learner,
                                        std::span<const Task> tasks, const TrainOptions& options) {
   std::vector<std::pair<const Task*, const Goal*>> jobs;
   for (const Task& task : tasks) {
@@ -101,8 +141,12 @@ std::vector<TrainedChain> train_chains(const Course& course, const Learner& lear
   };
   std::vector<Learned> learned(jobs.size());
   parallel_for(jobs.size(), [&](std::size_t job) {
-    learned[job] =
-        learn_stage(course, learner, *jobs[job].first, *jobs[job].second, [&] { report(0); });
+    const auto [task, goal] = jobs[job];
+    const StageAxes* own = own_axes(tasks, *task, *goal, options);
+    const auto own_learner = own != nullptr ? learner_on(own->axes, course, options) : nullptr;
+    learned[job] = learn_stage(course, own_learner ? *own_learner : *shared_learner, *task, *goal,
+                               [&] { report(0); });
+    if (own != nullptr) learned[job].final.stage.gaussian->axes = own->axes;
     report(1);
   });
 
@@ -118,7 +162,7 @@ std::vector<TrainedChain> train_chains(const Course& course, const Learner& lear
 }  // namespace
 
 Model train_model(const Dataset& dataset, const TrainOptions& options) {
-  std::vector<Task> tasks{{dataset.names, dataset.labels, make_goals(dataset, options)}};
+  std::vector<Task> tasks{class_task(dataset, options)};
   if (options.large_flows) tasks.push_back(large_flow_task(dataset, *options.large_flows));
 
   const std::size_t limits = count_limits(tasks);
@@ -134,7 +178,8 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
   if (certifying) require_enough_flows(tasks, split, assurance.risk);
   if (options.large_flows) require_both_sizes(tasks.back(), split, options.large_flows->over_bytes);
 
-  const Profiles profiles = find_profiles(dataset, options.features);
+  const Profiles profiles =
+      find_profiles(dataset, with_stage_features(options.features, options.stage_axes));
   const Course course{dataset, profiles, split, options.rule, assurance, options.seed};
   Model model{.table = options.table,
               .window = dataset.window,
@@ -142,9 +187,12 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
               .seed = options.seed,
               .training_flows = split.training.size()};
   const auto learner = prepare_kernel(course, tasks.front(), options, model);
-  std::vector<TrainedChain> chains = train_chains(course, *learner, tasks, options);
+  std::vector<TrainedChain> chains = train_chains(course, learner.get(), tasks, options);
 
   model.stages = std::move(chains.front().stages);
+  if (unit_axes(model).size() > kMaxAxes)
+    throw BadRequest(
+        fmt::format("the stages read over {} axes in all; name fewer features", kMaxAxes));
   if (limits > 0) {
     model.certificate = {options.rule, options.confidence, split.kind,
                          mix_of(dataset, certifying ? split.held_out : split.tuning),

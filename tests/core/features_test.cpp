@@ -42,13 +42,44 @@ TEST(Features, OfAShortExchange) {
           Pair("server_data_packets", 2), Pair("client_fins", 1), Pair("window_scale", 7),
           Pair("client_truncated_bytes", 503), Pair("server_truncated_packets", 1),
           Pair("turns", 2), Pair("alignment", 1), Pair("largest", 1400),
-          Pair("client_smallest", 517)));
+          Pair("client_smallest", 517), Pair("client_largest", 517), Pair("smallest", 10),
+          Pair("spread", 1390), Pair("data_packets", 3), Pair("server_first", 1400),
+          Pair("growth", 883), Pair("growth_alignment", 1), Pair("first_alignment", 1),
+          Pair("tls_marks", 1)));
 }
 
 TEST(Features, AlignmentIsThatOfEverySize) {
   EXPECT_EQ(features_of(window_of("DdD", {32, -92, 96}))[kAlignment], 4);
   EXPECT_EQ(features_of(window_of("Dd", {64, -128}))[kAlignment], 16);
   EXPECT_EQ(features_of(window_of("Ss", {0, 0}))[kAlignment], 0);
+}
+
+TEST(Features, GrowthNeedsAnAnswer) {
+  const FeatureVector lookup = features_of(window_of("DDdd", {35, 37, -67, -91}));
+  EXPECT_EQ(lookup[kGrowth], 32);
+  EXPECT_EQ(lookup[kGrowthAlignment], 16);
+  EXPECT_EQ(lookup[kClientSecond], 37);
+  EXPECT_EQ(lookup[kClientSpread], 2);
+  const FeatureVector unanswered = features_of(window_of("DD", {32, 32}));
+  EXPECT_EQ(unanswered[kGrowth], 0);
+  EXPECT_EQ(unanswered[kGrowthAlignment], 0);
+}
+
+TEST(Features, MarkTheSizesOfATlsHandshake) {
+  const auto marks = [](int hello, int rejoinder) {
+    return features_of(window_of("DddDD", {hello, -1400, -900, rejoinder, 200}))[kTlsMarks];
+  };
+  for (const int size : {6, 7, 51, 64, 80, 93, 126, 318}) EXPECT_EQ(marks(200, size), 1) << size;
+  for (const int size : {1, 127, 200, 511, 1400}) EXPECT_EQ(marks(200, size), 0) << size;
+  EXPECT_EQ(marks(517, 64), 2);
+  EXPECT_EQ(features_of(window_of("dDd", {-517, 20, -64}))[kTlsMarks], 0);
+}
+
+TEST(Features, MarkTheSizesOfABittorrentHandshake) {
+  EXPECT_EQ(features_of(window_of("Dd", {68, -68}))[kBittorrentMark], 1);
+  EXPECT_EQ(features_of(window_of("DdDD", {301, -412, 230, 68}))[kBittorrentMark], 1);
+  EXPECT_EQ(features_of(window_of("DdD", {301, -412, 124}))[kBittorrentMark], 1);
+  EXPECT_EQ(features_of(window_of("DdD", {301, -68, 124}))[kBittorrentMark], 0);
 }
 
 TEST(Features, RunsSurviveAnotherSegmentSize) {

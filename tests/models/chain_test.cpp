@@ -24,6 +24,17 @@ TEST(Chain, TheFirstStageThatFiresNamesTheFlow) {
   EXPECT_EQ(class_of(model_of({near, far}), flow_of({120})), "far");
 }
 
+TEST(Chain, MeasuresAStageAlongItsOwnAxes) {
+  Stage own = stage_around("own", 0);
+  own.gaussian = {.sigma = 10,
+                  .coefficients = {1},
+                  .coordinates = {-400, 50},
+                  .axes = {{{"data2", Scaling::kLinear, 2}, {"data1", Scaling::kLinear, 0.5F}}}};
+  const Model model = model_of({own, stage_around("shared", 100)});
+  EXPECT_EQ(class_of(model, flow_of({120, -200})), "own");
+  EXPECT_EQ(class_of(model, flow_of({100, -210})), "shared");
+}
+
 TEST(Chain, SaysHowCloseTheNearestStageCame) {
   ClassNames names;
   const Verdict verdict = Chain(model_of({stage_around("a", 500), stage_around("b", 120)}), names)

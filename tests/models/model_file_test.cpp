@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "models/chain/chain.h"
 #include "tests/models/made_up.h"
 #include "tests/support/files.h"
 
@@ -46,6 +47,39 @@ TEST(ModelFile, TheIdFollowsTheContentAndNotTheLayout) {
   EXPECT_NE(model_id(parse_model(edited("-0.5", "-0.6"), "m")), id);
 }
 
+TEST(ModelFile, KeepsItsIdThroughANegativeZero) {
+  const Model model = parse_model(edited("-0.5", "-0.0"), "m");
+  EXPECT_EQ(model_id(parse_model(write_model(model), "m")), model_id(model));
+}
+
+TEST(ModelFile, NeedsFormatTwoOnlyForAStageWithAxesOfItsOwn) {
+  Model model = full_model();
+  EXPECT_THAT(write_model(model), HasSubstr("\"format\": 1,"));
+  model.stages[1].gaussian = {
+      .coefficients = {1}, .coordinates = {2, 3}, .axes = {{{"data1"}, {"turns"}}}};
+  EXPECT_THAT(write_model(model), HasSubstr("\"format\": 2,"));
+  EXPECT_EQ(parse_model(write_model(model), "m"), model);
+
+  model.stages[1].gaussian = {.coefficients = {1}, .coordinates = {2}, .axes = {{{"dest_port"}}}};
+  expect_refusal(write_model(model), "dest_port");
+  model.stages[1].gaussian = {.axes = std::vector<Axis>{}};
+  expect_refusal(write_model(model), "stages[1].gaussian.axes: expected at least one");
+}
+
+// The id and the verdicts are those that release 0.1.0 gave.
+TEST(ModelFile, OpensWhatFormatOneStored) {
+  const Model model = read_model(source_path("tests/models/format-1.json"));
+  EXPECT_EQ(model_id(model), "00bd9cb240af");
+  ClassNames names;
+  const Chain chain(model, names);
+  const Verdict ntp = chain.classify(flow_of({48, -48}, Protocol::kUdp));
+  EXPECT_EQ(names.name(ntp.class_id), "ntp");
+  EXPECT_NEAR(ntp.score, 1.0018, 1e-4);
+  const Verdict smtp = chain.classify(flow_of({-40, 20, -150, 30, -14, 28}));
+  EXPECT_EQ(names.name(smtp.class_id), "smtp");
+  EXPECT_NEAR(smtp.score, 0.8965, 1e-4);
+}
+
 TEST(ModelFile, RefusesEveryCutOfAGoodOne) {
   const std::string text = write_model(full_model());
   for (std::size_t length = 0; length + 1 < text.size(); length += 7)
@@ -53,7 +87,7 @@ TEST(ModelFile, RefusesEveryCutOfAGoodOne) {
 }
 
 TEST(ModelFile, NamesThePlaceAndTheFault) {
-  expect_refusal(edited("\"format\": 1", "\"format\": 2"), "needs a newer flowsieve");
+  expect_refusal(edited("\"format\": 1", "\"format\": 3"), "needs a newer flowsieve");
   expect_refusal("[1, 2]", "format: expected this key");
   expect_refusal(edited("-0.5", "NaN"), "line");
   expect_refusal(edited("-0.5", "null"), "large_flows.stage.bias: expected a number");

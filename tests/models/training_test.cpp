@@ -108,6 +108,47 @@ TEST(Training, WhatIsFarFromAllTrainingDataIsUnknown) {
   EXPECT_EQ(chain.classify(flow_of({-5000})).class_id, ClassId::kUnknown);
 }
 
+TEST(Training, GivesAStageTheFeaturesNamedForIt) {
+  const Flows flows = three_apps(200);
+  TrainOptions options = options_for(Kernel::kGaussian);
+  options.stage_axes = {parse_stage_axes("b = client_bytes*2, turns")};
+  const Model model = train_model(flows.dataset, options);
+  EXPECT_EQ(find_stage(model, "b")->gaussian.value_or(SupportVectors{}).axes,
+            (std::vector<Axis>{{"client_bytes", Scaling::kLog, 2}, {"turns"}}));
+  EXPECT_THAT(model.axes, Not(Contains(testing::Field(&Axis::feature, "client_bytes"))));
+  const Evaluation evaluation = evaluate_model(model, three_apps(200, 2).dataset);
+  EXPECT_GT(evaluation.overall.classes.macro_f1(evaluation.classes), 0.95);
+}
+
+TEST(Training, BeginsTheChainWithTheClassesAskedFor) {
+  TrainOptions options = options_for(Kernel::kMatch);
+  for (const auto& first : {std::vector<std::string>{"c", "b"}, {"b", "a"}}) {
+    options.first = first;
+    const Model model = train_model(three_apps(50).dataset, options);
+    EXPECT_THAT(first, ElementsAre(model.stages[0].name, model.stages[1].name));
+  }
+}
+
+TEST(Training, SaysWhatIsWrongWithAStagesFeatures) {
+  const auto expect_refused = [](const std::string& text, const std::string& about,
+                                 Kernel kernel = Kernel::kGaussian) {
+    const auto train = [&] {
+      TrainOptions options = options_for(kernel);
+      options.stage_axes = {parse_stage_axes("a=data1"), parse_stage_axes(text)};
+      train_model(three_apps(20).dataset, options);
+    };
+    EXPECT_THAT(train, ThrowsMessage<BadRequest>(HasSubstr(about)));
+  };
+  expect_refused("data1", "needs a class and its features");
+  expect_refused("b=", "needs a class and its features");
+  expect_refused("b=dest_port", "'dest_port' is no feature");
+  expect_refused("b=data1*0", "needs a weight");
+  expect_refused("b=data1,data1*2", "data1 twice");
+  expect_refused("z=data1", "'z', which is no class");
+  expect_refused("a=data2", "'a' twice");
+  expect_refused("b=data1", "Gaussian kernel", Kernel::kMatch);
+}
+
 TEST(Training, SelectsAxesThatTellNeighbouringSizesApart) {
   Flows flows;
   for (int flow = 0; flow < 600; ++flow)
@@ -138,6 +179,18 @@ TEST(Training, DisablesAClassThatHasNoSafeThreshold) {
       train_model(flows.dataset, options_for(Kernel::kMatch, {{Rate::kFdr, "", 0.1}}));
   EXPECT_FALSE(find_stage(model, "a")->enabled);
   EXPECT_TRUE(find_stage(model, "c")->enabled);
+}
+
+TEST(Training, TakesNoBurstOfFlowsThatCanNeverFireForABurstOfErrors) {
+  Flows flows;
+  for (int flow = 0; flow < 6000; ++flow) {
+    const bool burst = flow % 1200 >= 1080;
+    if (flow % 10 == 0) flows.add("tick", flow_of({48, -48}, Protocol::kUdp));
+    flows.add("unknown", flow_of({1200, -1200}, burst ? Protocol::kUdp : Protocol::kTcp));
+  }
+  const Model model =
+      train_model(flows.dataset, options_for(Kernel::kGaussian, {{Rate::kFar, "", 0.01}}));
+  EXPECT_TRUE(model.stages.at(0).enabled);
 }
 
 TEST(Training, CopesWithClassesOfOneFlowAndNeverMakesUnknownAClass) {
