@@ -113,7 +113,7 @@ needs_root() { ((EUID == 0)) || { echo "skipped: needs root" && false; }; }
 
 bench_latency() {
   needs_root || return 0
-  local idle rounds=${ROUNDS:-3}
+  local idle
   for idle in poll sleep; do
     alternate daemon_round_trips $idle -- testpmd_round_trips >"$work/trips"
     cut -d' ' -f1,3 "$work/trips" | report "flowsieved ($idle) / testpmd, median round trip" us

@@ -65,6 +65,14 @@ bench_tables() {
     "${to_csv[@]}" "$table" --model "$model"
 }
 
+bench_training() {
+  needs_data || return 0
+  local devices=$data/captures/iot rounds=${ROUNDS:-3}
+  race "train on 550 captures / extract of them with labels" \
+    "$flowsieve" train "$devices" --window data --classes tls,http,dns --far 1% -o "$work/devices.json" -- \
+    "$flowsieve" extract "$devices" --label dpi -o "$work/table.csv"
+}
+
 bench_limits() {
   needs_data || return 0
   bench/experiment/limits.sh "$flowsieve" "$work"

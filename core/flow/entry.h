@@ -1,5 +1,6 @@
-// How the table stores a flow: one cache line with all that an IPv4 packet needs, and a remainder
-// that is read only for IPv6, at a SYN, and when the flow is reported.
+// How the table stores a flow: one cache line with all that an IPv4 packet needs, a remainder that
+// is read at a SYN and when the flow is reported, and an extension that most IPv4 flows never
+// touch.
 #pragma once
 
 #include <array>
@@ -28,10 +29,13 @@ struct KeyTail {
 };
 
 struct FlowRemainder {
-  std::array<std::array<std::uint8_t, 12>, 2> address_heads;
   Time start;
   std::uint32_t client_isn;
   float score;
+};
+
+struct FlowExtension {
+  std::array<std::array<std::uint8_t, 12>, 2> address_heads;  // of IPv6
 
   // By direction: how often the entry's counters have wrapped.
   struct Wraps {
@@ -57,6 +61,7 @@ struct FlowEntry {
   bool watched : 1;  // its packets may still matter to a window or a sample
   bool large : 1;
   bool ipv6 : 1;
+  bool wrapped : 1;  // until then, its extension's `wraps` mean nothing
   std::uint8_t client_side : 1;
   std::uint16_t vlan : 12;
   Tunnel tunnel : 3;
@@ -78,20 +83,10 @@ struct FlowEntry {
             .reason = reason,
             .large = large};
   }
-
-  void count(Direction direction, std::uint32_t size, FlowRemainder& remainder) {
-    const std::size_t side = index_of(direction);
-    if (++packets[side] == 0) [[unlikely]] {
-      ++remainder.wraps[side].packets;
-    }
-    bytes[side] += size;
-    if (bytes[side] < size) [[unlikely]] {
-      ++remainder.wraps[side].bytes;
-    }
-  }
 };
 
 static_assert(kReasons.size() <= 8 && kTunnels.size() <= 8, "each has three bits");
-static_assert(sizeof(FlowEntry) == 64 && sizeof(FlowRemainder) == 48);
+static_assert(sizeof(FlowEntry) == 64 && sizeof(FlowRemainder) == 16 &&
+              sizeof(FlowExtension) == 32);
 
 }  // namespace flowsieve

@@ -54,8 +54,8 @@ void Opening::record(const Packet& packet, Direction direction, Instant now) {
     record_datagram(packet, direction, now);
   }
   const auto data_count = static_cast<std::uint8_t>(window_.size(WindowKind::kData));
-  const std::array deadlines{Instant::max(), now + kDataDeadline};
-  deadline_ = std::min(deadline_, deadlines[data_count > 0]);
+  const std::array deadlines{deadline_, now + kDataDeadline};  // picked without a branch
+  deadline_ = deadlines[unsigned{data_count > 0} & unsigned{data_in_time_ == 0}];
   if (!past_deadline(now)) data_in_time_ = data_count;
 }
 

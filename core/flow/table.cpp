@@ -7,6 +7,7 @@ namespace flowsieve {
 FlowTable::FlowTable(std::uint32_t capacity, std::uint64_t hash_seed, bool resident)
     : entries_(capacity, resident),
       remainders_(capacity * sizeof(FlowRemainder), resident),
+      extensions_(capacity * sizeof(FlowExtension), resident),
       bucket_count_(buckets_for(capacity)),
       buckets_(bucket_count_ * sizeof(Bucket), resident),
       seed_(hash_seed) {}
@@ -14,11 +15,10 @@ FlowTable::FlowTable(std::uint32_t capacity, std::uint64_t hash_seed, bool resid
 FlowSlot FlowTable::insert(const Probe& probe) {
   const FlowSlot slot = entries_.take();
   entries_[slot] = {.key = probe.tail, .ipv6 = probe.ipv6 != nullptr};
-  FlowRemainder& rest = remainder(slot) = {};
-  for (std::size_t side = 0; side < 2; ++side) {
-    const std::uint8_t* head = probe.ipv6 != nullptr ? probe.ipv6->addresses[side].bytes.data()
-                                                     : Address::kIpv4Prefix.data();
-    std::memcpy(rest.address_heads[side].data(), head, 12);
+  remainder(slot) = {};
+  for (std::size_t side = 0; side < 2 && probe.ipv6 != nullptr; ++side) {
+    auto& head = extension(slot).address_heads[side];
+    std::memcpy(head.data(), probe.ipv6->addresses[side].bytes.data(), head.size());
   }
   add_to_index(slot, probe.hash);
   return slot;
@@ -29,7 +29,9 @@ FlowKey FlowTable::key(FlowSlot slot) const {
   FlowKey key{.ports = tail.ports, .network = tail.network, .protocol = tail.protocol};
   for (std::size_t side = 0; side < 2; ++side) {
     auto& bytes = key.addresses[side].bytes;
-    std::memcpy(bytes.data(), remainder(slot).address_heads[side].data(), 12);
+    const auto& head =
+        entries_[slot].ipv6 ? extension(slot).address_heads[side] : Address::kIpv4Prefix;
+    std::memcpy(bytes.data(), head.data(), head.size());
     std::memcpy(&bytes[12], &tail.addresses[side], 4);
   }
   return key;
@@ -39,8 +41,9 @@ FlowKey FlowTable::key(FlowSlot slot) const {
   const FlowEntry& entry = entries_[slot];
   const FlowRemainder& rest = remainder(slot);
   const auto traffic = [&](std::size_t side) {
-    return Traffic{std::uint64_t{rest.wraps[side].packets} << 32 | entry.packets[side],
-                   std::uint64_t{rest.wraps[side].bytes} << 32 | entry.bytes[side]};
+    const auto wraps = entry.wrapped ? extension(slot).wraps[side] : FlowExtension::Wraps{};
+    return Traffic{std::uint64_t{wraps.packets} << 32 | entry.packets[side],
+                   std::uint64_t{wraps.bytes} << 32 | entry.bytes[side]};
   };
   Flow flow{key(slot),         rest.start,
             entry.last,        {traffic(0), traffic(1)},
@@ -49,6 +52,15 @@ FlowKey FlowTable::key(FlowSlot slot) const {
             entry.client_side, entry.sampled};
   flow.verdict.score = rest.score;
   return flow;
+}
+
+[[gnu::noinline]] void FlowTable::count_wraps(FlowSlot slot, std::size_t side, std::uint32_t size) {
+  FlowEntry& entry = entries_[slot];
+  auto& wraps = extension(slot).wraps;
+  if (!entry.wrapped) wraps = {};
+  entry.wrapped = true;
+  if (entry.packets[side] == 0) ++wraps[side].packets;
+  if (entry.bytes[side] < size) ++wraps[side].bytes;
 }
 
 void FlowTable::add_to_index(FlowSlot slot, std::uint64_t hash) {
@@ -83,6 +95,7 @@ void FlowTable::grow(std::uint32_t capacity) {
   constexpr FlowSlot kBatch = 64;
   entries_.grow(capacity);
   remainders_.grow(capacity * sizeof(FlowRemainder));
+  extensions_.grow(capacity * sizeof(FlowExtension));
   std::fill_n(&bucket(0), bucket_count_, Bucket{});
   buckets_.grow(buckets_for(capacity) * sizeof(Bucket));
   bucket_count_ = buckets_for(capacity);

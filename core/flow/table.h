@@ -54,12 +54,20 @@ class FlowTable {
   void guess(Probe& probe) const;
   void confirm(Probe& probe) const;
 
-  bool holds_at(FlowSlot slot, const Probe& probe) const;
   FlowSlot find(const Probe& probe) const;
 
   // The table must have room and must not hold the key.
   FlowSlot insert(const Probe& probe);
   void erase(FlowSlot slot);
+
+  void count(FlowSlot slot, Direction direction, std::uint32_t size) {
+    FlowEntry& entry = entries_[slot];
+    const std::size_t side = index_of(direction);
+    entry.bytes[side] += size;
+    if (++entry.packets[side] == 0 || entry.bytes[side] < size) [[unlikely]] {
+      count_wraps(slot, side, size);
+    }
+  }
 
   // Slots stay valid; references do not.
   void grow(std::uint32_t capacity);
@@ -68,7 +76,7 @@ class FlowTable {
   FlowEntry& operator[](FlowSlot slot) { return entries_[slot]; }
   const FlowEntry& operator[](FlowSlot slot) const { return entries_[slot]; }
   FlowRemainder& remainder(FlowSlot slot) const { return remainders_.as<FlowRemainder>()[slot]; }
-  void prefetch_remainder(FlowSlot slot) const { prefetch_object(remainder(slot)); }
+  void prefetch_remainder(FlowSlot slot) const { prefetch_line(&remainder(slot)); }
   FlowKey key(FlowSlot slot) const;
   Flow flow(FlowSlot slot) const;
   FlowSlot slot_end() const { return entries_.high_water(); }
@@ -116,10 +124,14 @@ class FlowTable {
   std::uint32_t home_of(std::uint64_t hash) const { return ((hash >> 32) * bucket_count_) >> 32; }
   std::uint32_t after(std::uint32_t at) const { return at + 1 == bucket_count_ ? 0 : at + 1; }
   Bucket& bucket(std::uint32_t at) const { return buckets_.as<Bucket>()[at]; }
+  bool holds_at(FlowSlot slot, const Probe& probe) const;
+  FlowExtension& extension(FlowSlot slot) const { return extensions_.as<FlowExtension>()[slot]; }
+  void count_wraps(FlowSlot slot, std::size_t side, std::uint32_t size);
   void add_to_index(FlowSlot slot, std::uint64_t hash);
 
   Pool<FlowEntry> entries_;
   Pages remainders_;  // by slot
+  Pages extensions_;  // likewise
   std::uint32_t bucket_count_;
   Pages buckets_;
   std::uint64_t seed_;
@@ -131,7 +143,7 @@ inline void FlowTable::guess(Probe& probe) const {
   const std::uint64_t ways = home.ways_with(tag_of(probe.hash));
   const FlowSlot slot = home.slots[first_of(ways | kLastWay)] & -std::uint32_t{ways != 0};
   entries_.prefetch(slot);
-  if (probe.ipv6 != nullptr) prefetch_object(remainder(slot).address_heads);
+  if (probe.ipv6 != nullptr) prefetch_line(&extension(slot));
   probe.absent = (ways | home.gone_past) == 0;
   probe.slot = slot;
 }
@@ -149,8 +161,9 @@ inline bool FlowTable::holds_at(FlowSlot slot, const Probe& probe) const {
   const FlowEntry& entry = entries_[slot];
   std::uint64_t differences = bits_apart<sizeof(KeyTail)>(&entry.key, &probe.tail);
   if (probe.ipv6 == nullptr) return (differences | entry.ipv6) == 0;
+  differences |= unsigned{!entry.ipv6};
   for (std::size_t side = 0; side < 2; ++side) {
-    const auto& head = remainder(slot).address_heads[side];
+    const auto& head = extension(slot).address_heads[side];
     differences |= bits_apart<sizeof head>(&head, &probe.ipv6->addresses[side]);
   }
   return differences == 0;

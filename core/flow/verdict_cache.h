@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include <type_traits>
 #include <vector>
 
@@ -19,7 +20,8 @@ class VerdictCache {
   Verdict judge(const Observation& observation, const Classifier& classifier) {
     static_assert(std::has_unique_object_representations_v<Observation>);
     Line& line = lines_[XXH3_64bits(&observation, sizeof observation) % kLines];
-    if (line.verdict.pending() || line.observation != observation) {
+    if (line.verdict.pending() ||
+        std::memcmp(&line.observation, &observation, sizeof observation) != 0) {
       line = {observation, flowsieve::judge(observation, classifier)};
     }
     return line.verdict;

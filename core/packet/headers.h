@@ -59,10 +59,12 @@ struct Ipv4 {
 struct Ipv6 {
   Be32 version_class_and_label;
   Be16 payload_length;
-  std::uint8_t next_header;
+  std::uint8_t protocol;  // of the next header
   std::uint8_t hop_limit;
   std::array<std::uint8_t, 16> source;
   std::array<std::uint8_t, 16> destination;
+
+  unsigned version() const { return version_class_and_label.value() >> 28; }
 };
 
 // The first eight bytes, which every extension header has.

@@ -22,49 +22,66 @@ enum IpProtocol : std::uint8_t {
   kDestinationOptions = 60,
 };
 
-using Ipv4Address = std::array<std::uint8_t, 4>;
-using Ipv6Address = std::array<std::uint8_t, 16>;
-
-// Whether one (address, port) is the greater. Directions alternate unpredictably, so this takes no
-// branch.
-bool is_greater(const Ipv4Address& a, std::uint16_t a_port, const Ipv4Address& b,
-                std::uint16_t b_port) {
-  const auto rank = [](const Ipv4Address& address, std::uint16_t port) {
+// These put the smaller (address, port) on side 0 of the key, and return the source's side.
+// Directions alternate unpredictably, so they take no branch.
+[[gnu::always_inline]] inline std::uint8_t place_endpoints(const wire::Ipv4& ip, std::uint16_t from,
+                                                           std::uint16_t to, FlowKey& key) {
+  const auto endpoint = [](const std::array<std::uint8_t, 4>& address, std::uint16_t port) {
     return std::uint64_t{boost::endian::load_big_u32(address.data())} << 16 | port;
   };
-  return rank(a, a_port) > rank(b, b_port);
+  const auto place = [&](std::size_t side, std::uint64_t packed) {
+    constexpr std::uint64_t kMapped = 0xffff'0000'0000;
+    boost::endian::store_big_u64(key.addresses[side].bytes.data(), 0);
+    boost::endian::store_big_u64(&key.addresses[side].bytes[8], kMapped | packed >> 16);
+    key.ports[side] = static_cast<std::uint16_t>(packed);
+  };
+  const std::uint64_t source = endpoint(ip.source, from);
+  const std::uint64_t destination = endpoint(ip.destination, to);
+  const std::uint64_t swap = (source ^ destination) & -std::uint64_t{source > destination};
+  place(0, source ^ swap);
+  place(1, destination ^ swap);
+  return source > destination;
 }
 
-bool is_greater(const Ipv6Address& a, std::uint16_t a_port, const Ipv6Address& b,
-                std::uint16_t b_port) {
-  const auto word = [](const Ipv6Address& address, std::size_t at) {
+[[gnu::always_inline]] inline std::uint8_t place_endpoints(const wire::Ipv6& ip, std::uint16_t from,
+                                                           std::uint16_t to, FlowKey& key) {
+  const auto word = [](const std::array<std::uint8_t, 16>& address, std::size_t at) {
     return boost::endian::load_big_u64(&address[at]);
   };
-  const bool by_low = word(a, 8) == word(b, 8) ? a_port > b_port : word(a, 8) > word(b, 8);
-  return word(a, 0) == word(b, 0) ? by_low : word(a, 0) > word(b, 0);
+  const auto greater_at = [&](std::size_t at, unsigned if_equal) -> unsigned {
+    const std::uint64_t source = word(ip.source, at);
+    const std::uint64_t destination = word(ip.destination, at);
+    return unsigned{source > destination} | (unsigned{source == destination} & if_equal);
+  };
+  const std::size_t sender = greater_at(0, greater_at(8, from > to));
+  key.addresses[sender].bytes = ip.source;
+  key.addresses[1 - sender].bytes = ip.destination;
+  key.ports[sender] = from;
+  key.ports[1 - sender] = to;
+  return static_cast<std::uint8_t>(sender);
 }
 
-void store(const Ipv6Address& from, Address& to) { to.bytes = from; }
+bool is_bare(const wire::Ipv4& ip) { return ip.version_and_length == 0x45 && !ip.is_fragment(); }
+bool is_bare(const wire::Ipv6& ip) { return ip.version() == 6; }
 
-void store(const Ipv4Address& from, Address& to) {
-  std::memcpy(to.bytes.data(), Address::kIpv4Prefix.data(), Address::kIpv4Prefix.size());
-  std::memcpy(&to.bytes[Address::kIpv4Prefix.size()], from.data(), from.size());
-}
-
-// The start of most frames.
-struct PlainStart {
-  wire::Ethernet ethernet;
-  wire::Ipv4 ip;
-  wire::Udp transport;  // TCP has its ports in the same place
-
-  // No tag, option, fragment or tunnel.
-  bool is_plain() const {
-    return ethernet.type.value() == index_of(Layer::kIpv4) && ip.version_and_length == 0x45 &&
-           !ip.is_fragment() &&
-           (ip.protocol == kTcpInIp ||
-            (ip.protocol == kUdpInIp && !is_tunnel_port(transport.destination_port.value())));
+// The IP header of a frame such as most are: no tag, option, fragment or tunnel. Otherwise null.
+template <typename Ip>
+[[gnu::always_inline]] inline const Ip* plain_header(const Frame& frame, Layer layer) {
+  struct Start {
+    wire::Ethernet ethernet;
+    Ip ip;
+    wire::Udp transport;  // or as much of TCP
+  };
+  const auto* start = Cursor(frame.bytes).peek<Start>();
+  if (start == nullptr || frame.link != Link::kEthernet ||
+      start->ethernet.type.value() != index_of(layer) || !is_bare(start->ip)) {
+    return nullptr;
   }
-};
+  const bool plain = start->ip.protocol == kTcpInIp ||
+                     (start->ip.protocol == kUdpInIp &&
+                      !is_tunnel_port(start->transport.destination_port.value()));
+  return plain ? &start->ip : nullptr;
+}
 
 std::uint8_t window_scale_of(Cursor options, std::size_t end) {
   constexpr std::uint8_t kEnd = 0;
@@ -97,9 +114,10 @@ class Walk {
   }
 
   // The same steps as `run` would take, at offsets that the compiler knows.
-  [[gnu::always_inline]] std::optional<Skip> run_plain(const wire::Ipv4& ip) {
+  [[gnu::always_inline]] std::optional<Skip> run_plain(const auto& ip) {
     cursor_.skip(sizeof(wire::Ethernet));
-    enter_ipv4(ip, sizeof ip);
+    enter(ip);
+    cursor_.skip(sizeof ip);
     if (ip.protocol == kTcpInIp) {
       tcp(ip);
     } else if (const wire::Udp* header = udp()) {
@@ -159,26 +177,19 @@ class Walk {
       name_datagram(header->id.value() ^ boost::endian::load_big_u32(header->source.data()));
       if (header->later_fragment()) return stop(Skip::kLaterFragment);
     }
-    enter_ipv4(*header, header->header_length());
+    enter(*header);
+    cursor_.skip(header->header_length());
     if (header->more_fragments()) mark_fragment();
     transport(header->protocol, *header);
-  }
-
-  [[gnu::always_inline]] void enter_ipv4(const wire::Ipv4& header, std::size_t header_length) {
-    enter_ip(header.total_length.value());
-    packet_.ip_id = header.id.value();
-    cursor_.skip(header_length);
   }
 
   [[gnu::always_inline]] void ipv6() {
     const auto* header = cursor_.peek<wire::Ipv6>();
     if (header == nullptr) return stop(Skip::kTruncated);
-    if (header->version_class_and_label.value() >> 28 != 6) return stop(Skip::kMalformed);
-    const std::size_t payload_length = header->payload_length.value();
-    enter_ip(payload_length == 0 ? 0 : payload_length + sizeof *header);
-    packet_.ip_id = 0;
+    if (header->version() != 6) return stop(Skip::kMalformed);
+    enter(*header);
     cursor_.skip(sizeof *header);
-    std::uint8_t next = header->next_header;
+    std::uint8_t next = header->protocol;
     while (is_extension(next) && !done_) next = extension(next);
     if (!done_) transport(next, *header);
   }
@@ -205,6 +216,17 @@ class Walk {
     }
     cursor_.skip(length);
     return header->next_header;
+  }
+
+  void enter(const wire::Ipv4& header) {
+    enter_ip(header.total_length.value());
+    packet_.ip_id = header.id.value();
+  }
+
+  void enter(const wire::Ipv6& header) {
+    const std::size_t payload_length = header.payload_length.value();
+    enter_ip(payload_length == 0 ? 0 : payload_length + sizeof header);
+    packet_.ip_id = 0;
   }
 
   // Segmentation offload leaves the length zero: the packet then runs to the end of the frame.
@@ -296,17 +318,11 @@ class Walk {
   }
 
   [[gnu::always_inline]] void finish(Protocol protocol, const auto& ip, const auto& transport) {
-    const std::uint16_t from = transport.source_port.value();
-    const std::uint16_t to = transport.destination_port.value();
-    const std::size_t sender = is_greater(ip.source, from, ip.destination, to);
     FlowKey& key = packet_.key;
-    store(ip.source, key.addresses[sender]);
-    store(ip.destination, key.addresses[1 - sender]);
-    key.ports[sender] = from;
-    key.ports[1 - sender] = to;
+    packet_.sender =
+        place_endpoints(ip, transport.source_port.value(), transport.destination_port.value(), key);
     key.network = network_;
     key.protocol = protocol;
-    packet_.sender = static_cast<std::uint8_t>(sender);
     done_ = true;
   }
 
@@ -340,10 +356,10 @@ class Walk {
 }  // namespace
 
 std::optional<Skip> parse(const Frame& frame, Packet& packet) {
-  const auto* start = Cursor(frame.bytes).peek<PlainStart>();
-  if (frame.link == Link::kEthernet && start != nullptr && start->is_plain()) [[likely]] {
-    return Walk(frame, packet).run_plain(start->ip);
-  }
+  if (const auto* ip = plain_header<wire::Ipv4>(frame, Layer::kIpv4))
+    return Walk(frame, packet).run_plain(*ip);
+  if (const auto* ip = plain_header<wire::Ipv6>(frame, Layer::kIpv6))
+    return Walk(frame, packet).run_plain(*ip);
   return parse_any(frame, packet);
 }
 

@@ -13,7 +13,7 @@ namespace {
 // Marks a mid-stream flow between its creation and the verdict on its first packet.
 constexpr std::uint32_t kNoOpening = UINT32_MAX;
 
-constexpr FlowSlot kSweepLookahead = 8;
+constexpr FlowSlot kSweepLookahead = 16;
 
 // How many candidates an eviction compares.
 constexpr int kEvictionSample = 8;
@@ -86,6 +86,7 @@ inline Pipeline::Lanes Pipeline::look_up(std::span<const Outcome> outcomes,
                                          std::span<Probe> probes) {
   // Each stage asks for the memory that the next will need.
   const std::size_t count = outcomes.size();
+  ended_since_look_up_ = false;
   Lane tracked = 0;
   for (std::size_t i = 0; i < count; ++i) {
     table_.aim(probes[i], outcomes[i].packet.key);
@@ -103,7 +104,6 @@ inline Pipeline::Lanes Pipeline::look_up(std::span<const Outcome> outcomes,
   for (std::size_t i = 0; i < count; ++i) {
     Probe& probe = probes[i];
     table_.confirm(probe);
-    prefetch_opening(probe.slot);
     udp |= Lane{probe.tail.protocol == Protocol::kUdp} << i;
     fresh |= Lane{probe.absent} << i;
     pending |= Lane{table_[probe.slot].pending()} << i;
@@ -112,6 +112,8 @@ inline Pipeline::Lanes Pipeline::look_up(std::span<const Outcome> outcomes,
   const Lane judged = ~(fresh | pending);
   udp &= tracked;
   pending &= ~fresh;
+  for (Lane left = pending; left != 0; left &= left - 1)
+    prefetch_opening(probes[std::countr_zero(left)].slot);
   return {tcp & judged, udp & judged, udp & pending, tcp & pending, tcp & fresh, udp & fresh};
 }
 
@@ -147,9 +149,9 @@ void Pipeline::make_room_for_burst() {
   }
 
   FlowEntry& flow = table_[slot];
-  if (overdue(flow, frame.clock)) decide(slot);
+  if (flow.watched && overdue(flow, frame.clock)) decide(slot);
   const Direction direction = flow.direction_of(packet);
-  flow.count(direction, frame.wire_length, table_.remainder(slot));
+  table_.count(slot, direction, frame.wire_length);
   flow.last = std::max(Time{flow.last}, Time{frame.time});
   if (packet.key.protocol == Protocol::kTcp) flow.tcp.follow(packet, direction);
   flow.expires = frame.clock + timeout_of(flow);
@@ -165,7 +167,7 @@ void Pipeline::make_room_for_burst() {
                                                               const Packet& packet,
                                                               const Probe& probe) {
   // An earlier packet of the burst may have begun or ended the flow.
-  const FlowSlot slot = table_.holds_at(probe.slot, probe) ? probe.slot : table_.find(probe);
+  const FlowSlot slot = probe.absent || ended_since_look_up_ ? table_.find(probe) : probe.slot;
   if (slot == kNoSlot) return kNoSlot;
   FlowEntry& flow = table_[slot];
   if (frame.clock > flow.expires) [[unlikely]] {
@@ -271,6 +273,7 @@ void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
   counters_.one_way_flows += ended.one_way();
   sink_.on_end(slot, ended, reason);
   table_.erase(slot);
+  ended_since_look_up_ = true;
 }
 
 inline Duration Pipeline::timeout_of(const FlowEntry& flow) const {
@@ -308,14 +311,15 @@ void Pipeline::flush() {
   }
 }
 
-// Fetches what ending this flow will touch, if it is due.
+// Fetches what the sweep will touch: a pending flow's deadline, and all of one that is due to end.
 inline void Pipeline::prefetch_end(FlowSlot slot, Instant now) const {
   if (slot >= table_.slot_end()) return;
   const FlowEntry& flow = table_[slot];
-  if (!flow.live() || now <= flow.expires) return;
+  if (!flow.live()) return;
+  prefetch_opening(slot);
+  if (now <= flow.expires) return;
   table_.prefetch_bucket(table_.hash_at(slot));
   table_.prefetch_remainder(slot);
-  prefetch_opening(slot);
 }
 
 // The pool is full, so every place in it has an owner.

@@ -134,6 +134,7 @@ class Pipeline {
   FlowTable table_;
   Pool<Opening> openings_;
   PipelineCounters counters_;
+  bool ended_since_look_up_ = false;
   FlowSlot sweep_hand_ = 0;
   Instant next_sweep_ = Instant::min();
   std::uint32_t opening_hand_ = 0;

@@ -29,7 +29,7 @@ std::optional<Transport> transport_in(Cursor ip) {
   }
   const auto* v6 = ip.take<wire::Ipv6>();
   const std::size_t end = ip.offset() + v6->payload_length.value();
-  std::uint8_t next = v6->next_header;
+  std::uint8_t next = v6->protocol;
   while (next == IPPROTO_HOPOPTS || next == IPPROTO_DSTOPTS) {
     const auto* options = ip.peek<wire::Ipv6Extension>();
     if (options == nullptr) return std::nullopt;

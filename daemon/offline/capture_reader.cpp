@@ -5,6 +5,8 @@
 namespace flowsieve {
 namespace {
 
+constexpr std::size_t kCacheLine = 64;
+
 void refuse_link_type(const std::string& name, std::optional<std::uint32_t> link_type) {
   if (!link_type) return;
   throw std::runtime_error(
@@ -51,6 +53,7 @@ std::size_t CaptureReader::read_records(Format& format, std::span<Frame> frames)
            length = Format::kRecordPrefix) {
         length = format.record_length(rest);
         if (length > rest.size()) break;
+        __builtin_prefetch(&rest[std::min(length - 1, kCacheLine)]);  // the rest of its headers
         count += format.decode(rest.first(length), frames[count]);
         rest = rest.subspan(length);
       }

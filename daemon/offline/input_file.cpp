@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstring>
 #include <system_error>
+#include <utility>
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -34,25 +35,25 @@ bool InputFile::fill(std::size_t count) {
   const std::size_t wanted = std::max(count, kept + (capacity_ == 0 ? kFirstReadSize : kReadSize));
   move_to_front(wanted);
 
-  const int got = gzread(file_.get(), buffer_.get() + kept, static_cast<unsigned>(wanted - kept));
+  const int got = gzread(file_.get(), buffer_.get() + end_, static_cast<unsigned>(wanted - kept));
   if (got < 0) fail();
   end_ += static_cast<std::size_t>(got);
-  return end_ >= count;
+  end_offset_ += static_cast<std::size_t>(got);
+  return end_ - begin_ >= count;
 }
 
-void InputFile::move_to_front(std::size_t capacity) {
+// The kernel copies faster to the start of a cache line, so what is kept ends at one.
+void InputFile::move_to_front(std::size_t size) {
+  constexpr std::size_t kLine = 64;
   const auto kept = buffered();
-  if (capacity > capacity_) {
-    capacity_ = 2 * capacity;
-    auto larger = std::make_unique_for_overwrite<Bytes>(capacity_);
-    std::ranges::copy(kept, larger.get());
-    buffer_ = std::move(larger);
-  } else {
-    std::memmove(buffer_.get(), kept.data(), kept.size());
+  std::unique_ptr<Bytes> smaller;
+  if (size + kLine > capacity_) {
+    capacity_ = 2 * size + kLine;
+    smaller = std::exchange(buffer_, std::make_unique_for_overwrite<Bytes>(capacity_));
   }
-  buffer_offset_ += begin_;
-  begin_ = 0;
-  end_ = kept.size();
+  begin_ = -reinterpret_cast<std::uintptr_t>(buffer_.get() + kept.size()) % kLine;
+  end_ = begin_ + kept.size();
+  if (!kept.empty()) std::memmove(buffer_.get() + begin_, kept.data(), kept.size());
 }
 
 void InputFile::fail() const {

@@ -26,7 +26,7 @@ class InputFile {
   const std::string& name() const { return name_; }
 
   // Of the first buffered byte, after decompression.
-  std::uint64_t offset() const { return buffer_offset_ + begin_; }
+  std::uint64_t offset() const { return end_offset_ - (end_ - begin_); }
 
   // As stored, for progress.
   std::uint64_t bytes_read() const;
@@ -41,7 +41,7 @@ class InputFile {
 
   using Bytes = std::uint8_t[];  // NOLINT(*-avoid-c-arrays): a vector would zero them
 
-  void move_to_front(std::size_t capacity);
+  void move_to_front(std::size_t size);
   [[noreturn]] void fail() const;
 
   std::string name_;
@@ -50,7 +50,7 @@ class InputFile {
   std::size_t capacity_ = 0;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
-  std::uint64_t buffer_offset_ = 0;
+  std::uint64_t end_offset_ = 0;
 };
 
 }  // namespace flowsieve

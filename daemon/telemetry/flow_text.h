@@ -3,11 +3,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
 #include <cstring>
 #include <string>
 #include <string_view>
+
+#include <fmt/compile.h>
 
 #include "core/flow/flow.h"
 
@@ -36,7 +37,7 @@ class RowText {
  private:
   void put(char letter) { *end_++ = letter; }
   void put(std::string_view text) { end_ += text.copy(end_, text.size()); }
-  void put(std::integral auto number) { end_ = std::to_chars(end_, end_ + 20, number).ptr; }
+  void put(std::integral auto number) { end_ = fmt::format_to(end_, FMT_COMPILE("{}"), +number); }
   void put(const Address& address);
   void put(Seconds seconds);
   void put(Time time);  // ISO 8601 in UTC, as EVE writes it

@@ -50,6 +50,8 @@ std::optional<Time> parse_iso_time(const std::string& text) {
 std::string_view trimmed(std::string_view text) {
   constexpr std::array<std::string_view, 6> kBlanks{" ",  "\t",       "\r",
                                                     "\n", "\xC2\xA0", "\xEF\xBB\xBF"};
+  const auto visible = [](char letter) { return letter > ' ' && letter <= '~'; };
+  if (text.empty() || (visible(text.front()) && visible(text.back()))) return text;
   for (std::size_t before = 0; before != text.size();) {
     before = text.size();
     for (const std::string_view blank : kBlanks) {

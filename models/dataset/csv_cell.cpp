@@ -1,5 +1,7 @@
 #include "models/dataset/csv_cell.h"
 
+#include <algorithm>
+
 namespace flowsieve {
 namespace {
 
@@ -13,11 +15,16 @@ bool needs_guard(std::string_view text) {
 }  // namespace
 
 void append_csv_cell(std::string& out, std::string_view text) {
-  const bool quoted = text.find_first_of("\",; \t\r\n") != std::string_view::npos;
+  const bool quoted =
+      std::ranges::find_first_of(text, std::string_view("\",; \t\r\n")) != text.end();
   if (quoted) out += '"';
   if (needs_guard(text)) out += '\'';
+  if (!quoted) {
+    out += text;
+    return;
+  }
   for (const char letter : text) out.append(letter == '"' ? 2 : 1, letter);
-  if (quoted) out += '"';
+  out += '"';
 }
 
 std::string_view text_of_csv_cell(std::string_view cell) {

@@ -153,7 +153,8 @@ RC_GTEST_PROP(Parser, IsSafeOnDamagedFramesCutAnywhere, (const Bytes& noise)) {
 }
 
 // Plain frames take a short way through the parser, which a VLAN tag rules out.
-RC_GTEST_PROP(Parser, ReadsAPlainFrameAsItDoesATaggedOne, (bool tcp, const Bytes& noise)) {
+RC_GTEST_PROP(Parser, ReadsAPlainFrameAsItDoesATaggedOne,
+              (bool tcp, bool ipv6, const Bytes& noise)) {
   const auto all_but_the_tag = [](const Bytes& bytes, int tag_length) {
     const auto [skip, p] = parsed(bytes);
     if (skip) return std::vector<std::int64_t>{-1, static_cast<std::int64_t>(*skip)};
@@ -173,7 +174,9 @@ RC_GTEST_PROP(Parser, ReadsAPlainFrameAsItDoesATaggedOne, (bool tcp, const Bytes
                                      p.fragmented,
                                      p.visible_to_rss};
   };
-  Bytes frame = (tcp ? Conversation::tcp().syn() : Conversation::udp().client(9)).frames()[0].bytes;
+  auto conversation = tcp ? Conversation::tcp() : Conversation::udp();
+  if (ipv6) conversation.from("2001:db8::2", 40000).to("2001:db8::1", 443);
+  Bytes frame = (tcp ? conversation.syn() : conversation.client(9)).frames()[0].bytes;
   for (std::size_t i = 1; i < std::min<std::size_t>(noise.size(), 6); i += 2)
     frame[14 + noise[i - 1] % (frame.size() - 14)] = noise[i];
   for (; frame.size() > 14; frame.pop_back()) {

@@ -14,7 +14,7 @@ FlowKey key_numbered(int number) {
   FlowKey key{.protocol = Protocol::kUdp};
   key.addresses[1].bytes[15] = static_cast<std::uint8_t>(number);
   if (number % 3 == 0) return key;
-  // The others differ only in what the entry's remainder holds, or in being IPv4.
+  // The others differ only in what the entry's extension holds, or in being IPv4.
   key.addresses[1].bytes[15] = static_cast<std::uint8_t>(number / 12);
   for (Address& address : key.addresses)
     std::ranges::copy(Address::kIpv4Prefix, address.bytes.begin());
@@ -52,8 +52,7 @@ TEST(FlowTable, CountsPastThirtyTwoBits) {
   FlowTable table(1, 0, false);
   const FlowSlot slot = table.insert(table.probe(key_numbered(0)));
   table[slot].packets[1] = UINT32_MAX - 1;
-  for (int i = 0; i < 3; ++i)
-    table[slot].count(Direction::kToClient, 3'000'000'000, table.remainder(slot));
+  for (int i = 0; i < 3; ++i) table.count(slot, Direction::kToClient, 3'000'000'000);
   EXPECT_EQ(table.flow(slot).to_client().packets, (std::uint64_t{1} << 32) + 1);
   EXPECT_EQ(table.flow(slot).to_client().bytes, 9'000'000'000);
 }
