@@ -57,7 +57,7 @@ FeatureVector features_of(const Observation& observation);
 // In the order of a FeatureVector.
 const std::vector<std::string>& feature_names();
 
-// Whether the feature can be other than zero, or a copy of another, in such a window.
+// False for what lies past such a window's end, and for what needs bare packets that it leaves out.
 bool applies_to(std::size_t feature, WindowSpec window);
 
 // Such features look good on the network that they were trained on, and fail on the next.

@@ -27,10 +27,11 @@ std::vector<StageAxes> stage_axes_of(const TrainArguments& arguments) {
 TableNeeds columns_to_train_on(const TrainArguments& arguments) {
   const WindowSpec widest{arguments.window.value_or(WindowKind::kPackets),
                           static_cast<std::uint8_t>(arguments.packets)};
-  const auto words = with_stage_features(arguments.features, stage_axes_of(arguments));
   return {.window_kind = arguments.window,
           .window_length = widest.length,
-          .features = flow_feature_pool(words, widest, arguments.kernel),
+          .features =
+              with_stage_features(flow_feature_pool(arguments.features, widest, arguments.kernel),
+                                  stage_axes_of(arguments)),
           .bytes = arguments.large_bytes.has_value()};
 }
 

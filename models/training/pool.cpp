@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "core/features/features.h"
+#include "models/chain/encoding.h"
 #include "models/dataset/cell_values.h"
 #include "models/training/options.h"
 
@@ -17,7 +18,8 @@ bool is_meant_by(const std::string& word, std::size_t feature, Kernel kernel) {
   if (word == "default") return feature < kTurns && !describes_host_or_path(feature);
   if (word == "shape") return feature >= kTurns && feature <= kClientSmallest;
   if (word == "published") return std::ranges::count(kPublishedFeatures, feature) > 0;
-  return word == "all" || word == feature_names()[feature];
+  if (word == "all") return feature != kOverUdp;  // which needs a column that a table may lack
+  return word == feature_names()[feature];
 }
 
 using Series = std::vector<std::string>;
@@ -84,6 +86,14 @@ std::vector<std::string> flow_feature_pool(std::span<const std::string> words, W
         fmt::join(features_meant_by(std::array{std::string("all")}), ", ")));
   }
   return features_meant_by(words);
+}
+
+void require_in_window(std::span<const std::string> features, WindowSpec window) {
+  for (const std::string& name : features) {
+    if (applies_to(column_of(name, feature_names()), window)) continue;
+    throw BadRequest(fmt::format("{} is no feature of a `{}` window of {}", in_quotes(name),
+                                 name_of(window.kind), window.length));
+  }
 }
 
 std::vector<Pattern> match_patterns(std::span<const std::string> pool) {

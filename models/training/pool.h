@@ -14,6 +14,9 @@ namespace flowsieve {
 std::vector<std::string> flow_feature_pool(std::span<const std::string> words, WindowSpec window,
                                            Kernel kernel);
 
+// Throws BadRequest for one of these features that such a window never has.
+void require_in_window(std::span<const std::string> features, WindowSpec window);
+
 // Series of sizes give patterns of neighbours and prefixes. Any other feature is a pattern alone.
 std::vector<Pattern> match_patterns(std::span<const std::string> pool);
 

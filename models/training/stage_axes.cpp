@@ -12,8 +12,8 @@
 namespace flowsieve {
 namespace {
 
-constexpr double kLeastAxisWeight = 0.001;
-constexpr double kMostAxisWeight = 1000;
+constexpr double kLeastAxisWeight = 0.01;
+constexpr double kMostAxisWeight = 10;
 
 Axis parse_axis(std::string_view term) {
   const std::size_t star = term.find('*');
@@ -25,7 +25,7 @@ Axis parse_axis(std::string_view term) {
   }
   std::string feature(trimmed(term.substr(0, star)));
   if (std::ranges::count(feature_names(), feature) == 0) {
-    throw BadRequest(fmt::format("{} is no feature; choose from {}", in_quotes(feature),
+    throw BadRequest(fmt::format("{} is no feature of flows; choose from {}", in_quotes(feature),
                                  fmt::join(feature_names(), ", ")));
   }
   return {std::move(feature), Scaling::kLog, static_cast<float>(*weight)};

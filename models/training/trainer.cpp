@@ -88,6 +88,7 @@ Task class_task(const Dataset& dataset, const TrainOptions& options) {
   task.first = classes_named(task, options.first, "--order");
   if (!options.stage_axes.empty() && (options.kernel != Kernel::kGaussian || options.table))
     throw BadRequest("--stage-features needs flows and the Gaussian kernel");
+  require_in_window(with_stage_features({}, options.stage_axes), dataset.window);
   std::vector<std::string> with_axes(options.stage_axes.size());
   std::ranges::transform(options.stage_axes, with_axes.begin(), &StageAxes::name);
   classes_named(task, with_axes, "--stage-features");

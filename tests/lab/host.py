@@ -53,7 +53,8 @@ class Host:
             ["nsenter", *spaces, f"--wdns={self._folder}", "setpriv", "--bounding-set=-sys_time",
              "sh", "-ec", command],
             env={"PATH": "/usr/sbin:/usr/bin", "HOME": str(self._folder), "LANG": "C.UTF-8",
-                 "USER": "root", "TMPDIR": str(self._folder), "PYTHONDONTWRITEBYTECODE": "1"},
+                 "USER": "root", "TMPDIR": str(self._folder), "PYTHONDONTWRITEBYTECODE": "1",
+                 "SNMP_PERSISTENT_DIR": "/run"},
             stdin=subprocess.PIPE, stdout=self._log, stderr=self._log)
         self._children.append(child)
         return child

@@ -38,6 +38,7 @@ def _configure(host: Host, device: str, peer: Host, link: Link) -> None:
     own_mac, peer_mac = macs if device == "near" else reversed(macs)
     host.prepare(f"""
         mount -t tmpfs tmpfs /run
+        mount -t tmpfs tmpfs /var/log
         mount --bind hosts /etc/hosts
         mount --bind resolv.conf /etc/resolv.conf
         hostname {host.name[:63]}

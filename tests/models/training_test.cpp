@@ -142,6 +142,7 @@ TEST(Training, SaysWhatIsWrongWithAStagesFeatures) {
   expect_refused("data1", "needs a class and its features");
   expect_refused("b=", "needs a class and its features");
   expect_refused("b=dest_port", "'dest_port' is no feature");
+  expect_refused("b=client_fins", "no feature of a `data` window of 2");
   expect_refused("b=data1*0", "needs a weight");
   expect_refused("b=data1,data1*2", "data1 twice");
   expect_refused("z=data1", "'z', which is no class");
@@ -297,6 +298,11 @@ TEST(Limits, OneThatNamesAClassReplacesTheGeneralOne) {
   EXPECT_EQ(goals[1].constraints[0].at_most, 0.007);
   for (const char* text : {"0.4", "0%", "100%", "a=", "=1%", "nan%"})
     EXPECT_THROW(parse_limit(Rate::kFar, text), BadRequest) << text;
+}
+
+TEST(Pool, AllNeedsNoColumnThatATableMayLack) {
+  const auto all = flow_feature_pool(std::array{std::string("all")}, {}, Kernel::kGaussian);
+  EXPECT_THAT(all, testing::AllOf(Contains("growth"), Not(Contains("over_udp"))));
 }
 
 TEST(Pool, OffersThePublishedFiveButLeavesOutHostAndPathByDefault) {

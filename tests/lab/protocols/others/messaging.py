@@ -40,7 +40,7 @@ SCENARIOS = [
                  ["stats"], ["use {key}", "put 0 0 9 2", "ok"], ["list-tubes"],
                  ["watch {word}", "reserve-with-timeout 0", "stats-tube default"])],
              runs=8, visits=6),
-    scenario("gearman", 4730, "gearmand -l stderr -t 1 -L {address} & sleep 0.3; "
+    scenario("gearman", 4730, "gearmand -P /run/pid -l stderr -t 1 -L {address} & sleep 0.3; "
              "gearman -h {name} -w -f copy -- cat",
              ["gearman -h {name} -f copy {token} >/dev/null", "gearadmin -h {name} --status",
               "gearman -h {name} -b -f {word} {token}", "gearadmin -h {name} --workers"],

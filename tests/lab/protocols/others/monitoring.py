@@ -19,7 +19,7 @@ SCENARIOS = [
         ["iperf3 -c {name} -n 20k", "iperf3 -c {name} -R -b 200k -t 1 -l {size}",
          "iperf3 -c {name} -u -k 10 -l 1{count}00"], runs=20),
     scenario("snmp-trap", 162, "echo disableAuthorization yes >conf; "
-             "MIBS= SNMP_PERSISTENT_DIR=/run snmptrapd -f -C -c conf {udp}:{endpoint}",
+             "MIBS= snmptrapd -f -C -c conf {udp}:{endpoint}",
              [f"MIBS= {tool} -v2c -c {{word}} {{udp}}:{{endpoint}} '' 1.3.6.1.4.1.{{source}}.1 "
               f"1.3.6.1.2.1.1.5.0 s '{text}'" for tool in ("snmptrap", "snmpinform")
               for text in ("{words}", "{token}")]),
