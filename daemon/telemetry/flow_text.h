@@ -17,7 +17,7 @@ namespace flowsieve {
 // One row's bounded fields, gathered on the stack. Users' text is not bounded and never goes here.
 class RowText {
  public:
-  RowText() = default;
+  RowText();
   RowText(const RowText&) = delete;
   RowText& operator=(const RowText&) = delete;
 
@@ -50,6 +50,9 @@ class RowText {
   std::array<char, 1024> text_;
   char* end_ = text_.data();
 };
+
+// Defaulted in the class, it would have `RowText()` clear the whole buffer first.
+inline RowText::RowText() = default;
 
 // The CSV columns that describe a whole flow.
 inline constexpr std::string_view kFlowColumns =

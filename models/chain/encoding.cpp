@@ -39,7 +39,8 @@ Embedding::Embedding(std::span<const Axis> axes, std::span<const std::string> co
 }
 
 void Embedding::embed(std::span<const float> row, std::span<float> point) const {
-  std::array<float, kMaxAxes> logs{};
+  std::array<float, kMaxAxes + simd::kBlock> logs;
+  std::fill_n(&logs[size()], simd::kBlock, 0);
   for (std::size_t axis = 0; axis < size(); ++axis) logs[axis] = row[columns_[axis]];
   simd::take_signed_logs(std::span(logs).first(simd::padded(size())));
   for (std::size_t axis = 0; axis < size(); ++axis) {
