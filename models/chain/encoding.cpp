@@ -1,11 +1,10 @@
 #include "models/chain/encoding.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <stdexcept>
-
-#include "models/chain/simd.h"
 
 namespace flowsieve {
 namespace {
@@ -15,9 +14,26 @@ float angle_of(float value, float period) {
   return static_cast<float>(2 * std::numbers::pi * (turns - std::floor(turns)));
 }
 
-float unscaled_coordinate(const Axis& axis, float value, float signed_log) {
+float log_of_one_more(float magnitude) { return std::log(1 + magnitude); }
+
+// Most features are small whole numbers, whose logarithms are looked up.
+const auto kLogs = [] {
+  std::array<float, 8192> logs;
+  for (std::size_t whole = 0; whole < logs.size(); ++whole)
+    logs[whole] = log_of_one_more(static_cast<float>(whole));
+  return logs;
+}();
+
+float signed_log(float value) {
+  const float magnitude = std::abs(value);
+  const int whole = magnitude < kLogs.size() ? static_cast<int>(magnitude) : 0;
+  const bool listed = static_cast<float>(whole) == magnitude;
+  return std::copysign(listed ? kLogs[whole] : log_of_one_more(magnitude), value);
+}
+
+float unscaled_coordinate(const Axis& axis, float value) {
   if (axis.scaling == Scaling::kLog) [[likely]] {
-    return signed_log;
+    return signed_log(value);
   }
   if (axis.scaling == Scaling::kLinear) return value;
   const float angle = angle_of(value, *axis.period);
@@ -34,19 +50,12 @@ std::size_t column_of(const std::string& feature, std::span<const std::string> c
 
 Embedding::Embedding(std::span<const Axis> axes, std::span<const std::string> columns)
     : axes_(axes.begin(), axes.end()) {
-  if (axes.size() > kMaxAxes) throw std::length_error("too many axes for one model");
   for (const Axis& axis : axes) columns_.push_back(column_of(axis.feature, columns));
 }
 
 void Embedding::embed(std::span<const float> row, std::span<float> point) const {
-  std::array<float, kMaxAxes + simd::kBlock> logs;
-  std::fill_n(&logs[size()], simd::kBlock, 0);
-  for (std::size_t axis = 0; axis < size(); ++axis) logs[axis] = row[columns_[axis]];
-  simd::take_signed_logs(std::span(logs).first(simd::padded(size())));
-  for (std::size_t axis = 0; axis < size(); ++axis) {
-    point[axis] =
-        axes_[axis].factor * unscaled_coordinate(axes_[axis], row[columns_[axis]], logs[axis]);
-  }
+  for (std::size_t axis = 0; axis < size(); ++axis)
+    point[axis] = axes_[axis].factor * unscaled_coordinate(axes_[axis], row[columns_[axis]]);
 }
 
 Tokenizer::Tokenizer(std::span<const Pattern> patterns, std::span<const std::string> columns) {

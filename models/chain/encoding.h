@@ -13,7 +13,6 @@ namespace flowsieve {
 // Throws if `columns` has no such name.
 std::size_t column_of(const std::string& feature, std::span<const std::string> columns);
 
-// Has at most kMaxAxes axes.
 class Embedding {
  public:
   Embedding(std::span<const Axis> axes, std::span<const std::string> columns);

@@ -9,7 +9,6 @@
 #define HWY_TARGET_INCLUDE "models/chain/simd.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
-#include <hwy/contrib/math/math-inl.h>
 // clang-format on
 
 HWY_BEFORE_NAMESPACE();
@@ -75,15 +74,6 @@ float gaussian_sum(std::span<const float> blocks, std::span<const float> point, 
   return hn::GetLane(hn::SumOfLanes(d, sum));
 }
 
-void take_signed_logs(std::span<float> values) {
-  const hn::CappedTag<float, kBlock> d;
-  for (std::size_t lane = 0; lane < values.size(); lane += hn::Lanes(d)) {
-    const auto value = hn::LoadU(d, &values[lane]);
-    const auto log = hn::Log(d, hn::Add(hn::Abs(value), hn::Set(d, 1.0F)));
-    hn::StoreU(hn::CopySign(log, value), d, &values[lane]);
-  }
-}
-
 void sum_rows(std::span<const std::int16_t* const> rows, std::span<std::int32_t> sums) {
   const hn::CappedTag<std::int32_t, kBlock> wide;
   const hn::Rebind<std::int16_t, decltype(wide)> narrow;
@@ -104,14 +94,11 @@ HWY_AFTER_NAMESPACE();
 namespace flowsieve::simd {
 
 HWY_EXPORT(gaussian_sum);
-HWY_EXPORT(take_signed_logs);
 HWY_EXPORT(sum_rows);
 
 float gaussian_sum(std::span<const float> blocks, std::span<const float> point, float gamma) {
   return HWY_DYNAMIC_DISPATCH(gaussian_sum)(blocks, point, gamma);
 }
-
-void take_signed_logs(std::span<float> values) { HWY_DYNAMIC_DISPATCH(take_signed_logs)(values); }
 
 void sum_rows(std::span<const std::int16_t* const> rows, std::span<std::int32_t> sums) {
   HWY_DYNAMIC_DISPATCH(sum_rows)(rows, sums);

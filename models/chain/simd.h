@@ -16,9 +16,6 @@ constexpr std::size_t padded(std::size_t count) { return (count + kBlock - 1) / 
 // in turn, and then kBlock coefficients.
 float gaussian_sum(std::span<const float> blocks, std::span<const float> point, float gamma);
 
-// Replaces each value v by ln(1 + |v|), with its sign. Their number is a multiple of kBlock.
-void take_signed_logs(std::span<float> values);
-
 // Adds up rows of `sums.size()` weights each, which is a multiple of kBlock.
 void sum_rows(std::span<const std::int16_t* const> rows, std::span<std::int32_t> sums);
 

@@ -84,12 +84,14 @@ captures_in() {
 lab_flows fit | learnable >"$work/fit-lab.csv"
 lab_flows tune | learnable >"$work/tune-lab.csv"
 lab_flows certify >"$work/certify-lab.csv"
-captures_in iot post-quantum | sed -n '1~4p' |
-  public_flows | learnable | more_http >"$work/fit-public.csv"
 
-# The widths of the kernels are chosen on networks that the fit has not seen.
+# The widths of the kernels are chosen on networks that the fit has not seen. But one capture's
+# hundreds of unanswered QUIC hellos would choose that stage's alone.
+hellos=quic-crypto-packets.pcap
+{ captures_in iot post-quantum | sed -n '1~4p' && captures_in "mercury/$hellos"; } |
+  public_flows | learnable | more_http >"$work/fit-public.csv"
 { captures_in iot post-quantum | sed -n '3~4p' && captures_in mercury peafowl; } |
-  public_flows | learnable | more_http >"$work/tune-public.csv"
+  grep -v -F "$hellos" | public_flows | learnable | more_http >"$work/tune-public.csv"
 captures_in iot post-quantum | sed '1~2d' | public_flows | few_repeats >"$work/certify-public.csv"
 
 mapfile -t stages < <(grep -v '^#' "$here/stage-features.txt")
