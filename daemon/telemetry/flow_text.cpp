@@ -32,6 +32,9 @@ constexpr auto kOctets = [] {
 
 }  // namespace
 
+// Defaulted in the class, it would have `RowText()` clear the whole buffer first.
+RowText::RowText() = default;
+
 void RowText::put(const Address& address) {
   if (address.is_ipv4()) return put_dotted(address);
   put_groups(address);
@@ -40,7 +43,9 @@ void RowText::put(const Address& address) {
 // As inet_ntop writes them, which calls sprintf for each and took a fifth of `classify`'s time.
 void RowText::put_groups(const Address& address) {
   constexpr int kGroups = 8;
-  const auto group = [&](int at) { return boost::endian::load_big_u16(&address.bytes[2 * at]); };
+  const auto group = [&](std::size_t at) {
+    return boost::endian::load_big_u16(&address.bytes[2 * at]);
+  };
   unsigned zeros = 0;
   for (int at = 0; at < kGroups; ++at) zeros |= unsigned{group(at) == 0} << at;
   int gap = kGroups;  // the first of the longest runs of two or more

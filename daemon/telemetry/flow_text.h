@@ -51,9 +51,6 @@ class RowText {
   char* end_ = text_.data();
 };
 
-// Defaulted in the class, it would have `RowText()` clear the whole buffer first.
-inline RowText::RowText() = default;
-
 // The CSV columns that describe a whole flow.
 inline constexpr std::string_view kFlowColumns =
     "proto,src_ip,src_port,dest_ip,dest_port,packets,bytes";

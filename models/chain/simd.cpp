@@ -27,6 +27,7 @@ HWY_INLINE hn::Vec<D> power_of_two(D d, hn::Vec<D> x) {
   const auto fraction = hn::Sub(x, hn::Sub(whole, rounder));
   auto power = hn::Set(d, 0.0013264727F);  // a minimax polynomial for 2^fraction
   HWY_UNROLL(5)
+  // NOLINTNEXTLINE(modernize-use-std-numbers): fitted, and only close to ln 2
   for (const float coefficient : {0.009671513F, 0.055507336F, 0.24022242F, 0.693147F, 1.0F})
     power = hn::MulAdd(power, fraction, hn::Set(d, coefficient));
   return hn::BitCast(
