@@ -64,9 +64,10 @@ class AuditedLink : public BridgedLink {
   }
 
   // Hours pass in seconds here, so each capture gets addresses of its own, lest their flows merge.
+  // An audit that falls behind loses samples, so each capture waits for it.
   void replay(const Command& captures) {
-    std::vector<Bytes> frames;
     for (const std::string& capture : captures) {
+      std::vector<Bytes> frames;
       ++replayed;
       for (Bytes& frame : frames_in(capture)) {
         if (frame.size() < 34 || frame.size() > 1514) continue;
@@ -76,8 +77,12 @@ class AuditedLink : public BridgedLink {
         }
         frames.push_back(std::move(frame));
       }
+      send(frames);
+      ASSERT_TRUE(eventually([&] {
+        const Json audited = daemon->status()["audit"];
+        return audited["sampled"].get<int>() - audited["labelled"].get<int>() < 150;
+      })) << daemon->status();
     }
-    send(frames);
     ASSERT_TRUE(eventually([&] {
       const Json status = daemon->status();
       return status["flows"]["active"] == 0 && status["audit"]["unlabelled_share"] < 0.1;
