@@ -29,7 +29,7 @@ Level level_of(float score);
 // One flow in front of one stage.
 struct Trial {
   ClassId label;
-  Level level;              // kNever if an earlier stage takes the flow, or no threshold can
+  Level level;              // kNever if an earlier stage takes the flow
   std::uint32_t block = 0;  // of time
   bool filled_window = true;
 };

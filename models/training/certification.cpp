@@ -11,6 +11,7 @@ namespace {
 
 // A few errors cannot show how bursty they are, so this many of the closest calls stand in.
 constexpr std::uint64_t kErrorsToSeeBursts = 10;
+constexpr std::uint64_t kCrowdOfTies = 100;
 
 // What follows is empirical. This is by how many times the rate seen may grow. An FDR also moves
 // with the mix of classes, the more so when its errors come from a few bursts.
@@ -72,8 +73,12 @@ Witness::Witness(const Constraint& constraint, std::span<const Trial> trials)
       errors_(error_curve(constraint, trials)),
       dispersions_(dispersion_curve(constraint, trials)) {
   const std::uint64_t errors = std::min(kErrorsToSeeBursts, errors_.back().events);
-  least_dispersion_ =
-      dispersions_[std::ranges::lower_bound(errors_, errors, {}, &Count::events) - errors_.begin()];
+  const auto reached = std::ranges::lower_bound(errors_, errors, {}, &Count::events);
+  least_dispersion_ = dispersions_[reached - errors_.begin()];
+  // All flows far from a stage tie at its bias. Drawing a few of so many thins their bursts alike.
+  if (reached->events > kCrowdOfTies) {
+    least_dispersion_ = 1 + (least_dispersion_ - 1) * Count{errors, reached->events}.rate();
+  }
 }
 
 double Witness::drift(Level level, const Evidence& evidence) const {

@@ -24,8 +24,7 @@ class Panel {
     std::vector<Trial> trials;
     trials.reserve(members_.size());
     for (const Member& member : members_) {
-      const Level level = fit.levels[member.profile];
-      trials.push_back({member.label, member.taken || level > fit.loosest ? kNever : level,
+      trials.push_back({member.label, member.taken ? kNever : fit.levels[member.profile],
                         member.block, member.filled_window});
     }
     return trials;
