@@ -42,9 +42,8 @@ class TcpState {
     } else {
       news |= kEstablished | unsigned{packet.flags.fin()} * kFinished << side;
     }
-    const std::uint32_t advance = packet.seq_end() - next_[side];
-    const bool ahead = static_cast<std::int32_t>(advance) > 0;
-    next_[side] += advance & -(unsigned{ahead} | unsigned{!heard});
+    const std::int32_t advance = seq_distance(next_[side], packet.seq_end());
+    next_[side] += advance & -(unsigned{advance > 0} | unsigned{!heard});
     seen_ |= news;
   }
 

@@ -279,13 +279,17 @@ class Walk {
   // Null if the walk ends here.
   [[gnu::always_inline]] const wire::Udp* udp() {
     const auto* header = cursor_.take<wire::Udp>();
+    if (header == nullptr) {
+      stop(Skip::kTruncated);
+      return nullptr;
+    }
     // A first fragment's header gives the length of the whole datagram.
-    if (const std::size_t length = header == nullptr ? 0 : header->length.value(); length != 0) {
+    if (const std::size_t length = header->length.value(); length != 0) {
       const std::size_t end = cursor_.offset() - sizeof *header + length;
       end_ = packet_.fragmented ? end : std::min(end, end_);
     }
-    if (header == nullptr || cursor_.offset() > end_) {
-      stop(header == nullptr ? Skip::kTruncated : Skip::kMalformed);
+    if (cursor_.offset() > end_) {
+      stop(Skip::kMalformed);
       return nullptr;
     }
     packet_.payload_size = static_cast<std::uint32_t>(end_ - cursor_.offset());

@@ -40,7 +40,7 @@ void RowText::put(const Address& address) {
   put_groups(address);
 }
 
-// As inet_ntop writes them, which calls sprintf for each and took a fifth of `classify`'s time.
+// As inet_ntop writes them, but without its call of sprintf for each.
 void RowText::put_groups(const Address& address) {
   constexpr int kGroups = 8;
   const auto group = [&](std::size_t at) {

@@ -37,7 +37,7 @@ std::vector<Axis> unit_axes(const Model& model) {
     }
   };
   const auto add_own = [&](const Stage& stage) {
-    if (stage.gaussian && stage.gaussian->axes) add(*stage.gaussian->axes);
+    if (stage.has_own_axes()) add(*stage.gaussian->axes);
   };
   add(model.axes);
   if (model.large_flows) add_own(model.large_flows->stage);

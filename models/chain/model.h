@@ -103,6 +103,7 @@ struct Stage {
   std::optional<SupportVectors> gaussian;
   std::optional<TokenWeights> match;
 
+  bool has_own_axes() const { return gaussian && gaussian->axes; }
   friend bool operator==(const Stage&, const Stage&) = default;
 };
 

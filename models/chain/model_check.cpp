@@ -46,8 +46,7 @@ void check_encoding(const Model& model) {
 void check_stage(const Model& model, const Stage& stage, const std::string& place) {
   require(!stage.name.empty() && stage.name != kUnknownName, place + ".class",
           "a name other than \"unknown\"");
-  if (stage.gaussian && stage.gaussian->axes)
-    check_axes(*stage.gaussian->axes, place + ".gaussian.axes");
+  if (stage.has_own_axes()) check_axes(*stage.gaussian->axes, place + ".gaussian.axes");
   if (!stage.enabled) return;
   if (model.kernel == Kernel::kMatch) {
     require(stage.match && stage.match->tokens.size() == stage.match->weights.size(),

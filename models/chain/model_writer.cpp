@@ -10,11 +10,8 @@ namespace {
 
 // The oldest that can hold the model. The format is part of what its id is a hash of.
 int format_of(const Model& model) {
-  const auto has_own_axes = [](const Stage& stage) {
-    return stage.gaussian && stage.gaussian->axes;
-  };
-  const bool any = std::ranges::any_of(model.stages, has_own_axes) ||
-                   (model.large_flows && has_own_axes(model.large_flows->stage));
+  const bool any = std::ranges::any_of(model.stages, &Stage::has_own_axes) ||
+                   (model.large_flows && model.large_flows->stage.has_own_axes());
   return any ? 2 : 1;
 }
 
