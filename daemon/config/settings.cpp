@@ -195,9 +195,9 @@ void complete(Settings& settings) {
   if (dataplane.attachment == Attachment::kRead) return;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
   if (const char* folder = std::getenv("STATE_DIRECTORY")) {
-    outlets.suspensions = std::filesystem::path(folder) / "suspended.json";
+    outlets.state = std::filesystem::path(folder) / "";
   } else if (!outlets.socket.empty()) {
-    outlets.suspensions = outlets.socket + ".suspended.json";
+    outlets.state = outlets.socket + '.';
   }
 }
 

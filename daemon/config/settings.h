@@ -30,8 +30,10 @@ struct Outlets {
   std::optional<Endpoint> ipfix;
   std::string audit_socket;
   std::string audit_group;  // that may open it
-  std::string suspensions;  // a file
+  std::string state;        // the start of the path of each file that outlives the daemon
   std::string probe;        // the daemon's name in all of these
+
+  std::string state_file(const std::string& name) const { return state.empty() ? "" : state + name; }
 
   friend bool operator==(const Outlets&, const Outlets&) = default;
 };

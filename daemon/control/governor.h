@@ -67,7 +67,7 @@ class Governor {
   ClassNames names_;
   Deployment active_;
   Catalog catalog_{active_.settings.outlets.probe};
-  Suspensions suspensions_{active_.settings.outlets.suspensions};
+  Suspensions suspensions_{active_.settings.outlets.state_file("suspended.json")};
   Policy policy_;
   std::optional<Shadow> shadow_;
   std::optional<Deployment> previous_;

@@ -97,6 +97,7 @@ class Service final : public Controls {
   void announce();
   void await_signal();
   void feed_watchdog(std::chrono::microseconds period);
+  void watch_ports();
   void reopen_log();
 
   Governor& governor_;
@@ -105,6 +106,7 @@ class Service final : public Controls {
   boost::asio::io_context io_;
   boost::asio::signal_set signals_{io_};
   boost::asio::steady_timer watchdog_{io_};
+  boost::asio::steady_timer port_watch_{io_};
   std::optional<ControlServer> control_;
   std::optional<MetricsServer> metrics_;
   std::optional<EventLog> log_;
@@ -128,6 +130,7 @@ void Service::start() {
   if (std::uint64_t limit = 0; sd_watchdog_enabled(0, &limit) > 0) {
     feed_watchdog(std::chrono::microseconds(limit / 4));
   }
+  watch_ports();
   announce();
   sd_notify(0, "READY=1");
 }
@@ -147,6 +150,7 @@ void Service::announce() {
 void Service::stop() {
   sd_notify(0, "STOPPING=1");
   watchdog_.cancel();
+  port_watch_.cancel();
   if (ipfix_) ipfix_->pace();
   dataplane_->stop();
   warden_->overseer().finish();
@@ -188,6 +192,15 @@ void Service::feed_watchdog(std::chrono::microseconds period) {
   watchdog_.expires_after(period);
   watchdog_.async_wait([this, period](boost::system::error_code error) {
     if (!error) feed_watchdog(period);
+  });
+}
+
+void Service::watch_ports() {
+  port_watch_.expires_after(std::chrono::milliseconds{250});
+  port_watch_.async_wait([this](boost::system::error_code error) {
+    if (error) return;
+    dataplane_->watch_ports();
+    watch_ports();
   });
 }
 

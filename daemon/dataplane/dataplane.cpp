@@ -33,11 +33,15 @@ Ports open_ports(const DataplaneOptions& options) {
         "cannot bridge an interface with a DPDK device: give two of a kind, or name the interface "
         "as a device, such as net_af_packet0,iface=NAME");
   }
-  for (const std::string& name : options.inputs) {
-    ports.push_back(in_kernel(name) ? open_kernel_tap(name, options)
-                                    : open_dpdk_port(name, options));
+  if (options.attachment == Attachment::kBridge) ports = open_dpdk_bridge(options);
+  for (std::size_t i = 0; i < options.inputs.size(); ++i) {
+    const std::string& name = options.inputs[i];
+    if (options.attachment == Attachment::kTap) {
+      ports.push_back(in_kernel(name) ? open_kernel_tap(name, options)
+                                      : open_dpdk_tap(name, options));
+    }
     if (options.steering == Steer::kDevice &&
-        ports.back()->traits().receive_queues != options.workers) {
+        ports[i]->traits().receive_queues != options.workers) {
       throw std::runtime_error(fmt::format(
           "{} does not have one queue for each of {} workers: leave dataplane.steering \"checked\"",
           name, options.workers));
@@ -133,6 +137,14 @@ void Dataplane::install(Plan plan) {
     return true;
   });
   parts_->installed = std::move(next);
+}
+
+void Dataplane::bypass(bool on) {
+  for (const auto& worker : parts_->workers) worker->bypass(on);
+}
+
+void Dataplane::watch_ports() {
+  for (const auto& port : parts_->ports) port->watch();
 }
 
 void Dataplane::start(std::function<void()> on_end_of_input) {

@@ -26,6 +26,12 @@ class Dataplane {
   // Once it returns, no worker refers to the plan before.
   void install(Plan plan);
 
+  // For any thread, and never waits. While it is on, workers only forward, whatever the plan says.
+  void bypass(bool on);
+
+  // To be called a few times a second. Notices ports that were lost, and takes them up again.
+  void watch_ports();
+
   // Needs a plan. `on_end_of_input` is called by another thread, when the captures are read.
   void start(std::function<void()> on_end_of_input);
 

@@ -21,6 +21,7 @@ class Doorbell {
 
   // Sleep also ends when this can be read.
   void watch(int descriptor) { watched_.push_back({.fd = descriptor, .events = POLLIN}); }
+  void unwatch_all() { watched_.resize(1); }
 
   void arm() { armed_.exchange(true); }
   void disarm() { armed_.store(false, std::memory_order_relaxed); }

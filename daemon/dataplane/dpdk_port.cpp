@@ -168,8 +168,15 @@ class DpdkPort final : public Port {
 
 }  // namespace
 
-std::unique_ptr<Port> open_dpdk_port(const std::string& name, const DataplaneOptions& options) {
+std::unique_ptr<Port> open_dpdk_tap(const std::string& name, const DataplaneOptions& options) {
   return std::make_unique<DpdkPort>(name, options);
+}
+
+Ports open_dpdk_bridge(const DataplaneOptions& options) {
+  Ports ports;
+  for (const std::string& name : options.inputs)
+    ports.push_back(std::make_unique<DpdkPort>(name, options));
+  return ports;
 }
 
 }  // namespace flowsieve

@@ -51,6 +51,7 @@ class Port {
 
   // These are for the control thread.
   virtual PortReport report() = 0;
+  virtual void watch() {}      // a few times a second, while workers use the port
   virtual void hand_back() {}  // to whatever carries the traffic without the daemon
 
   const Traits& traits() const { return traits_; }
@@ -61,7 +62,8 @@ class Port {
 
 using Ports = std::vector<std::unique_ptr<Port>>;
 
-std::unique_ptr<Port> open_dpdk_port(const std::string& name, const DataplaneOptions& options);
+std::unique_ptr<Port> open_dpdk_tap(const std::string& name, const DataplaneOptions& options);
+Ports open_dpdk_bridge(const DataplaneOptions& options);
 std::unique_ptr<Port> open_kernel_tap(const std::string& name, const DataplaneOptions& options);
 Ports open_kernel_bridge(const DataplaneOptions& options);
 

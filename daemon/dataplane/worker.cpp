@@ -48,9 +48,22 @@ Worker::Worker(unsigned index, const DataplaneOptions& options, const Ports& por
       steering_(options.workers),
       pipeline_(pipeline_options_for(options), recorder_) {
   if (replaying_) recorder_.wait_when_full();
-  for (const auto& port : ports) {
+  use_ports();
+}
+
+void Worker::stop_receiving() {
+  queues_.clear();
+  doorbell_.unwatch_all();
+}
+
+void Worker::use_ports() {
+  stop_receiving();
+  traits_.clear();
+  can_await_ports_ = true;
+  finishes_checksums_ = false;
+  for (const auto& port : ports_) {
     const Port::Traits& traits = port->traits();
-    for (unsigned queue = index; queue < traits.receive_queues; queue += options.workers) {
+    for (unsigned queue = index_; queue < traits.receive_queues; queue += options_.workers) {
       queues_.push_back({port.get(), static_cast<std::uint16_t>(traits_.size()), queue});
       doorbell_.watch(port->descriptor(queue));
       can_await_ports_ &= port->descriptor(queue) >= 0;
@@ -62,6 +75,7 @@ Worker::Worker(unsigned index, const DataplaneOptions& options, const Ports& por
 
 inline bool Worker::turn() {
   from_ports_ = from_rings_ = 0;
+  mode_ = bypassing_.load() ? Mode::kBypass : plan_->mode;
   for (const Queue& queue : queues_) {
     if (!receive(queue)) continue;
     steer();
@@ -223,7 +237,7 @@ unsigned Worker::offer(Mbufs mbufs) {
 }
 
 void Worker::classify() {
-  if (plan_->mode == Mode::kBypass) return;
+  if (mode_ == Mode::kBypass) return;
   const std::span outcomes(burst_.outcomes.data(), burst_.size);
   pipeline_.process_parsed({burst_.frames.data(), burst_.size}, outcomes);
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
@@ -235,7 +249,7 @@ void Worker::classify() {
 }
 
 void Worker::forward() {
-  const bool enforcing = plan_->mode == Mode::kEnforce;
+  const bool enforcing = mode_ == Mode::kEnforce;
   const bool bridging = options_.attachment == Attachment::kBridge;
   for (std::size_t i = 0; i < burst_.size; ++i) {
     rte_mbuf*& mbuf = burst_.mbufs[i];

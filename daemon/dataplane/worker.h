@@ -31,6 +31,9 @@ class Worker {
   // For any thread. Takes as many of the first packets as fit, all of flows that this worker owns.
   unsigned offer(Mbufs mbufs);
 
+  // For any thread. Overrides the plan's mode from the next turn on.
+  void bypass(bool on) { bypassing_ = on; }
+
   Mailbox& mailbox() { return mailbox_; }
   unsigned take_events(std::span<FlowEvent> events) { return recorder_.take(events); }
   Sampler& sampler() { return sampler_; }
@@ -41,7 +44,8 @@ class Worker {
   const FlowTable& flows() const { return pipeline_.flows(); }
   bool ports_drained() const { return from_ports_ == 0; }
   bool rings_drained() const { return from_rings_ == 0; }
-  void stop_receiving() { queues_.clear(); }
+  void stop_receiving();
+  void use_ports();  // takes up the ports as they are now
   void finish() { finished_ = true; }
 
  private:
@@ -84,6 +88,7 @@ class Worker {
 
   const Plan* plan_ = nullptr;
   const Limiters* limiters_ = nullptr;
+  Mode mode_ = Mode::kObserve;
   Instant now_;
   Time time_;
   Duration time_offset_{};
@@ -106,6 +111,7 @@ class Worker {
   PacketRing inbox_{kHandOffRingSize};   // of flows that this worker owns
   PacketRing outbox_{kHandOffRingSize};  // to be sent for workers that have no queue of their own
   alignas(64) std::atomic<Instant> last_pulse_ = Instant::max();
+  alignas(64) std::atomic<bool> bypassing_ = false;
   Doorbell doorbell_;
   Mailbox mailbox_{doorbell_};
 };

@@ -98,6 +98,8 @@ void expose_ports(Exposition& out, const std::vector<PortReport>& ports) {
   by_port(&PortReport::missed);
   out.counter("port_bypassed_packets", "Packets that the kernel forwarded for a stalled worker");
   by_port(&PortReport::bypassed);
+  out.counter("port_buffer_shortages", "Times that the driver found no free buffer");
+  by_port(&PortReport::buffer_shortages);
 }
 
 void expose_events(Exposition& out, const Status& status, const WorkerCounters& counters) {

@@ -75,7 +75,7 @@ TEST_F(Configuration, GivesWayToFlags) {
   EXPECT_EQ(settings.dataplane.workers, 2);
   EXPECT_EQ(settings.outlets, (Outlets{.log = "y",
                                        .socket = "/run/flowsieve/control.sock",
-                                       .suspensions = "/run/flowsieve/control.sock.suspended.json",
+                                       .state = "/run/flowsieve/control.sock.",
                                        .probe = "p"}));
 }
 

@@ -1,0 +1,1 @@
+// A bridge on interfaces that are unusual, or that change under it.

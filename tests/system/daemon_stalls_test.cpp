@@ -1,0 +1,1 @@
+// What must go on while something else is stuck.

@@ -1,0 +1,1 @@
+// Files and names that must do no harm.
