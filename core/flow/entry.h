@@ -30,7 +30,8 @@ struct KeyTail {
 
 struct FlowRemainder {
   Time start;
-  std::uint32_t client_isn;
+  std::uint16_t client_isn;
+  std::uint16_t mtu;  // the least that the handshake offered; 0 if that was not seen
   float score;
 };
 
@@ -48,7 +49,9 @@ struct FlowExtension {
 struct FlowEntry {
   struct Judgement {
     ClassId class_id;
-    ModelId model;
+    ModelId model : kModelIdBits;
+    bool recalled : 1;    // it came from the memory of verdicts
+    bool remembered : 1;  // it has been put there
   };
 
   KeyTail key;  // zero in a free slot, and so equal to no packet's
@@ -76,6 +79,8 @@ struct FlowEntry {
   Direction direction_of(const Packet& packet) const {
     return static_cast<Direction>(packet.sender ^ client_side);
   }
+
+  ModelId model() const { return pending() ? ModelId{} : judgement.model; }
 
   // Without its score.
   Verdict verdict() const {

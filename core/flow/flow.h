@@ -46,6 +46,7 @@ struct Flow {
   Tunnel tunnel = Tunnel::kNone;
   std::uint8_t client_side = 0;  // which side of `key`
   bool sampled = false;          // drawn for the audit
+  bool recalled = false;         // its verdict is from before a timeout, an eviction or a restart
 
   Endpoint client() const { return {key.addresses[client_side], key.ports[client_side]}; }
   Endpoint server() const { return {key.addresses[1 - client_side], key.ports[1 - client_side]}; }

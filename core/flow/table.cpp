@@ -47,19 +47,20 @@ FlowKey FlowTable::key(FlowSlot slot) const {
   };
   Flow flow{key(slot),         rest.start,
             entry.last,        {traffic(0), traffic(1)},
-            entry.verdict(),   entry.pending() ? ModelId{} : entry.judgement.model,
+            entry.verdict(),   entry.model(),
             entry.vlan,        entry.tunnel,
             entry.client_side, entry.sampled};
   flow.verdict.score = rest.score;
+  flow.recalled = !entry.pending() && entry.judgement.recalled;
   return flow;
 }
 
-[[gnu::noinline]] void FlowTable::count_wraps(FlowSlot slot, std::size_t side, std::uint32_t size) {
+[[gnu::noinline]] void FlowTable::count_wraps(FlowSlot slot, std::size_t side, std::uint32_t packets, std::uint32_t size) {
   FlowEntry& entry = entries_[slot];
   auto& wraps = extension(slot).wraps;
   if (!entry.wrapped) wraps = {};
   entry.wrapped = true;
-  if (entry.packets[side] == 0) ++wraps[side].packets;
+  if (entry.packets[side] < packets) ++wraps[side].packets;
   if (entry.bytes[side] < size) ++wraps[side].bytes;
 }
 

@@ -60,12 +60,13 @@ class FlowTable {
   FlowSlot insert(const Probe& probe);
   void erase(FlowSlot slot);
 
-  void count(FlowSlot slot, Direction direction, std::uint32_t size) {
+  void count(FlowSlot slot, Direction direction, std::uint32_t size, std::uint32_t packets = 1) {
     FlowEntry& entry = entries_[slot];
     const std::size_t side = index_of(direction);
     entry.bytes[side] += size;
-    if (++entry.packets[side] == 0 || entry.bytes[side] < size) [[unlikely]] {
-      count_wraps(slot, side, size);
+    entry.packets[side] += packets;
+    if (entry.packets[side] < packets || entry.bytes[side] < size) [[unlikely]] {
+      count_wraps(slot, side, packets, size);
     }
   }
 
@@ -126,7 +127,7 @@ class FlowTable {
   Bucket& bucket(std::uint32_t at) const { return buckets_.as<Bucket>()[at]; }
   bool holds_at(FlowSlot slot, const Probe& probe) const;
   FlowExtension& extension(FlowSlot slot) const { return extensions_.as<FlowExtension>()[slot]; }
-  void count_wraps(FlowSlot slot, std::size_t side, std::uint32_t size);
+  void count_wraps(FlowSlot slot, std::size_t side, std::uint32_t packets, std::uint32_t size);
   void add_to_index(FlowSlot slot, std::uint64_t hash);
 
   Pool<FlowEntry> entries_;

@@ -15,12 +15,17 @@ class TcpState {
   // Takes the flow's first packet, which `follow` must then see as well.
   void begin(const Packet& packet) { seen_ = packet.flags.syn() ? kHandshake : 0; }
 
-  static std::uint32_t client_isn_of(const Packet& syn) {
-    return syn.flags.ack() ? syn.ack - 1 : syn.seq;
+  // For a flow whose handshake was seen before it last left the table.
+  void resume() { seen_ = kHandshake | kEstablished; }
+
+  // Folded to half its size, which is enough to tell a new connection from a repeated SYN.
+  static std::uint16_t client_isn_of(const Packet& syn) {
+    const std::uint32_t isn = syn.flags.ack() ? syn.ack - 1 : syn.seq;
+    return static_cast<std::uint16_t>(isn ^ isn >> 16);
   }
 
   // Takes a packet with the SYN flag, and says whether it begins a new connection on these ports.
-  bool superseded_by(const Packet& syn, std::uint32_t client_isn) {
+  bool superseded_by(const Packet& syn, std::uint16_t client_isn) {
     if (!saw(kHandshake)) return true;
     if (client_isn_of(syn) == client_isn) return established() && closed() && !syn.flags.ack();
     // On a live connection a stray SYN proves nothing until the server accepts it.

@@ -12,6 +12,7 @@ enum class ClassId : std::uint16_t { kUnknown = 0 };
 
 // Tells apart the models that one pipeline has used. Whoever loads them hands these out.
 enum class ModelId : std::uint16_t {};
+inline constexpr int kModelIdBits = 14;
 
 enum class Reason : std::uint8_t {
   kPending,

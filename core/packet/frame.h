@@ -21,11 +21,15 @@ enum class Link : std::uint8_t {
 
 // A frame as a port or a capture hands it over. The bytes are borrowed.
 struct Frame {
+  static constexpr std::uint16_t kUnknownSegments = UINT16_MAX;
+  static constexpr std::uint16_t kOneSegment = UINT16_MAX - 1;
+
   std::span<const std::uint8_t> bytes;  // may stop short of the frame's end
   Time time;
   Instant clock;
   std::uint32_t wire_length = 0;
   Link link = Link::kEthernet;
+  std::uint16_t segment_size = kUnknownSegments;  // of payload, if the frame merges several packets
 };
 
 }  // namespace flowsieve

@@ -8,7 +8,10 @@
 
 namespace flowsieve {
 
-// Why a frame belongs to no flow. Such a frame is forwarded unchanged.
+inline constexpr std::uint16_t kEthernetMtu = 1500;
+inline constexpr std::uint16_t kNoMtu = UINT16_MAX;
+
+// Why a frame belongs to no flow. Policy reaches none of these but a later fragment.
 enum class Skip : std::uint8_t {
   kNotIp,
   kOtherProtocol,
@@ -76,13 +79,19 @@ struct Packet {
   std::uint16_t checksum;      // UDP
   std::uint16_t outer_ip_offset;
   std::uint16_t ip_offset;
+  std::uint16_t transport_offset;
+  std::uint16_t payload_offset;
   std::uint16_t vlan;  // the outermost tag; 0 without one
+  std::uint16_t mtu;   // of a SYN: the IP length that its MSS allows, or kNoMtu
   TcpFlags flags;
   std::uint8_t window_scale;  // of a client's SYN
   std::uint8_t sender;        // which side of `key`
   Tunnel tunnel;              // the outermost one
   bool fragmented;            // a first fragment: for TCP, `payload_size` is then only its own part
   bool visible_to_rss;        // false where a NIC would hash other headers than those in `key`
+
+  // From the IP header to the payload.
+  std::uint32_t header_size() const { return static_cast<std::uint16_t>(payload_offset - ip_offset); }
 
   // The sequence number after this segment.
   std::uint32_t seq_end() const { return seq + payload_size + flags.syn() + flags.fin(); }

@@ -83,20 +83,30 @@ template <typename Ip>
   return plain ? &start->ip : nullptr;
 }
 
-std::uint8_t window_scale_of(Cursor options, std::size_t end) {
+// `fixed_headers` is what an MSS leaves out of an IP packet.
+[[gnu::noinline]] void read_syn_options(Cursor options, std::size_t end, std::size_t fixed_headers,
+                                        Packet& packet) {
   constexpr std::uint8_t kEnd = 0;
   constexpr std::uint8_t kNoOperation = 1;
+  constexpr std::uint8_t kMss = 2;
   constexpr std::uint8_t kWindowScale = 3;
   constexpr std::uint8_t kGreatestShift = 14;
+  packet.mtu = kNoMtu;
   while (options.offset() + 3 <= end) {
     const auto* option = options.peek<std::array<std::uint8_t, 3>>();
-    if (option == nullptr) break;
+    if (option == nullptr) {
+      // The capture's snap length took the rest.
+      if (packet.mtu == kNoMtu) packet.mtu = kEthernetMtu;
+      return;
+    }
     const auto [kind, length, shift] = *option;
-    if (kind == kWindowScale) return std::min(shift, kGreatestShift);
-    if (kind == kEnd) break;
+    if (kind == kEnd) return;
+    if (kind == kWindowScale && packet.flags.opens())
+      packet.window_scale = std::min(shift, kGreatestShift);
+    if (const auto* mss = kind == kMss ? options.peek<wire::Be16>(2) : nullptr)
+      packet.mtu = std::min<std::size_t>(mss->value() + fixed_headers, kNoMtu);
     options.skip(kind == kNoOperation ? 1 : std::max<std::size_t>(length, 2));
   }
-  return 0;
 }
 
 // Walks a frame from the outside in. Each step either names the next layer or ends the walk.
@@ -174,8 +184,11 @@ class Walk {
       return stop(Skip::kMalformed);
     }
     if (header->is_fragment()) [[unlikely]] {
-      name_datagram(header->id.value() ^ boost::endian::load_big_u32(header->source.data()));
-      if (header->later_fragment()) return stop(Skip::kLaterFragment);
+      name_datagram(*header, header->id.value() << 8 | header->protocol);
+      if (header->later_fragment()) {
+        if (packet_.tunnel == Tunnel::kNone) packet_.outer_ip_offset = cursor_.offset();
+        return stop(Skip::kLaterFragment);
+      }
     }
     enter(*header);
     cursor_.skip(header->header_length());
@@ -190,7 +203,7 @@ class Walk {
     enter(*header);
     cursor_.skip(sizeof *header);
     std::uint8_t next = header->protocol;
-    while (is_extension(next) && !done_) next = extension(next);
+    while (is_extension(next) && !done_) next = extension(next, *header);
     if (!done_) transport(next, *header);
   }
 
@@ -199,7 +212,7 @@ class Walk {
            protocol == kAuthentication || protocol == kDestinationOptions;
   }
 
-  std::uint8_t extension(std::uint8_t kind) {
+  std::uint8_t extension(std::uint8_t kind, const wire::Ipv6& ip) {
     const auto* header = cursor_.peek<wire::Ipv6Extension>();
     if (header == nullptr || ++headers_ >= kMaxHeaders) {
       stop(header == nullptr ? Skip::kTruncated : Skip::kTooDeep);
@@ -210,7 +223,7 @@ class Walk {
     if (kind == kAuthentication) length = (header->length + std::size_t{2}) * 4;
     if (kind == kFragment) {
       length = sizeof *header;
-      name_datagram(header->rest.value());
+      name_datagram(ip, header->rest.value());
       if (header->more_fragments()) mark_fragment();
       if (header->later_fragment()) stop(Skip::kLaterFragment);
     }
@@ -238,8 +251,10 @@ class Walk {
   }
 
   // The outermost one counts, since its later fragments show no other.
-  void name_datagram(std::uint32_t identification) {
-    if (packet_.datagram == 0) packet_.datagram = identification | 1U << 31;
+  void name_datagram(const auto& ip, std::uint32_t identification) {
+    if (packet_.datagram != 0) return;
+    const std::array addresses{ip.source, ip.destination};
+    packet_.datagram = XXH3_64bits_withSeed(&addresses, sizeof addresses, identification) | 1U << 31;
   }
 
   void mark_fragment() {
@@ -271,8 +286,11 @@ class Walk {
     packet_.seq = header->seq.value();
     packet_.ack = header->ack.value();
     packet_.flags = {header->flags};
+    packet_.transport_offset = static_cast<std::uint16_t>(cursor_.offset());
+    packet_.payload_offset = static_cast<std::uint16_t>(payload);
     cursor_.skip(sizeof *header);
-    packet_.window_scale = packet_.flags.opens() ? window_scale_of(cursor_, payload) : 0;
+    packet_.window_scale = 0;
+    if (packet_.flags.syn()) read_syn_options(cursor_, payload, sizeof ip + sizeof *header, packet_);
     finish(Protocol::kTcp, ip, *header);
   }
 
@@ -298,6 +316,8 @@ class Walk {
 
   [[gnu::always_inline]] void finish_udp(const auto& ip, const wire::Udp& header) {
     packet_.checksum = header.checksum.value();
+    packet_.transport_offset = static_cast<std::uint16_t>(cursor_.offset() - sizeof header);
+    packet_.payload_offset = static_cast<std::uint16_t>(cursor_.offset());
     packet_.flags = {};
     finish(Protocol::kUdp, ip, header);
   }

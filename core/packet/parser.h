@@ -11,7 +11,8 @@ namespace flowsieve {
 inline constexpr int kMaxHeaders = 24;
 
 // Fills `packet` and returns nothing, or says why the frame belongs to no flow. Safe on any bytes.
-// Even then, `datagram` is set, and so are the offsets of the IP headers that were entered, or 0.
+// Even then, `datagram` is set, and so are the offsets of the IP headers that were entered, or 0. A
+// later fragment has its `outer_ip_offset` too.
 std::optional<Skip> parse(const Frame& frame, Packet& packet);
 
 }  // namespace flowsieve

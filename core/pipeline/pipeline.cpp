@@ -5,18 +5,20 @@
 #include <stdexcept>
 #include <utility>
 
+#include "core/flow/eviction.h"
+#include "core/packet/merged.h"
 #include "core/packet/parser.h"
 
 namespace flowsieve {
 namespace {
 
-// Marks a mid-stream flow between its creation and the verdict on its first packet.
+// Marks a mid-stream or recalled flow between its creation and the verdict on its first packet.
 constexpr std::uint32_t kNoOpening = UINT32_MAX;
 
 constexpr FlowSlot kSweepLookahead = 16;
 
-// How many candidates an eviction compares.
-constexpr int kEvictionSample = 8;
+// A live flow is put in the memory again after so many sweeps, in case it was crowded out.
+constexpr std::uint32_t kSweepsBetweenReminders = 64;
 
 // Which side of the packet's key is the client's.
 std::uint8_t client_side_of(const Packet& first) {
@@ -29,15 +31,6 @@ std::uint8_t client_side_of(const Packet& first) {
 
 EndReason closed_or(EndReason otherwise, const FlowEntry& flow) {
   return flow.tcp.closed() ? EndReason::kClosed : otherwise;
-}
-
-// The lowest goes first: flows with nothing left to lose, then the oldest. One that got past its
-// first exchange, as a flood's flows do not, counts as younger than it is.
-auto eviction_rank(const FlowEntry& flow) {
-  const bool progressed = flow.key.protocol == Protocol::kTcp
-                              ? flow.tcp.established()
-                              : flow.packets[0] + flow.packets[1] > 2;
-  return std::pair{flow.pending(), flow.last + (progressed ? kDataDeadline : Duration::zero())};
 }
 
 }  // namespace
@@ -66,6 +59,8 @@ std::span<const Outcome> Pipeline::process(std::span<const Frame> frames) {
 }
 
 void Pipeline::process_parsed(std::span<const Frame> frames, std::span<Outcome> outcomes) {
+  if (frames.empty()) return;
+  now_ = frames.back().clock;
   if (options_.grow) make_room_for_burst();
   std::array<Probe, kMaxBurst> probes;
   for (Lane lane : look_up(outcomes, probes)) {
@@ -114,6 +109,8 @@ inline Pipeline::Lanes Pipeline::look_up(std::span<const Outcome> outcomes,
   pending &= ~fresh;
   for (Lane left = pending; left != 0; left &= left - 1)
     prefetch_opening(probes[std::countr_zero(left)].slot);
+  for (Lane left = may_resume(Protocol::kUdp) ? udp & fresh : 0; left != 0; left &= left - 1)
+    memory_->prefetch(outcomes[std::countr_zero(left)].packet.key);
   return {tcp & judged, udp & judged, udp & pending, tcp & pending, tcp & fresh, udp & fresh};
 }
 
@@ -149,17 +146,58 @@ void Pipeline::make_room_for_burst() {
   }
 
   FlowEntry& flow = table_[slot];
+  if (packet.vlan != flow.vlan) [[unlikely]]
+    retag(flow, packet.vlan);
   if (flow.watched && overdue(flow, frame.clock)) decide(slot);
-  const Direction direction = flow.direction_of(packet);
+  outcome.direction = flow.direction_of(packet);
+  outcome.extra_packets = 0;
+  if (may_be_merged(frame, packet)) [[unlikely]] {
+    advance_by_segments(slot, frame, outcome);
+  } else {
+    advance(slot, frame, packet, outcome.direction);
+  }
+  outcome.verdict = flow.verdict();
+  outcome.slot = slot;
+  outcome.model = flow.model();
+  outcome.vlan = flow.vlan;
+}
+
+[[gnu::always_inline]] inline void Pipeline::advance(FlowSlot slot, const Frame& frame,
+                                                     const Packet& packet, Direction direction) {
+  FlowEntry& flow = table_[slot];
   table_.count(slot, direction, frame.wire_length);
   flow.last = std::max(Time{flow.last}, Time{frame.time});
   if (packet.key.protocol == Protocol::kTcp) flow.tcp.follow(packet, direction);
   flow.expires = frame.clock + timeout_of(flow);
   if (flow.watched) watch(slot, frame, packet, direction);
+}
 
-  outcome.verdict = flow.verdict();
-  outcome.slot = slot;
-  outcome.direction = direction;
+// Rebuilds the wire's packets for as long as a window or a sample may want them, and counts the rest.
+[[gnu::noinline]] void Pipeline::advance_by_segments(FlowSlot slot, const Frame& frame,
+                                                     Outcome& outcome) {
+  const Packet& whole = outcome.packet;
+  const std::uint32_t size = segment_size_of(frame, whole, table_.remainder(slot).mtu);
+  if (size == 0) return advance(slot, frame, whole, outcome.direction);
+  outcome.extra_packets = (whole.payload_size - 1) / size;
+  counters_.packets += outcome.extra_packets;
+  counters_.bytes += outcome.extra_bytes();
+
+  const auto advance_by = [&](std::uint32_t index) {
+    const std::size_t wanted = table_[slot].sampled ? segment_bytes_.size() : whole.payload_offset;
+    const Frame segment =
+        cut_segment(frame, whole, index * size, size, std::span(segment_bytes_).first(wanted));
+    if (Packet packet{}; !parse(segment, packet)) advance(slot, segment, packet, outcome.direction);
+  };
+  const std::uint32_t last = outcome.extra_packets;
+  std::uint32_t done = 0;
+  while (done < last && done < kSampledPackets && table_[slot].watched) advance_by(done++);
+  table_.count(slot, outcome.direction, (last - done) * (whole.payload_offset + size), last - done);
+  advance_by(last);
+}
+
+inline void Pipeline::retag(FlowEntry& flow, std::uint16_t vlan) const {
+  if (exemptions_ != nullptr && exemptions_->cover_vlan(vlan) && !exemptions_->cover_vlan(flow.vlan))
+    flow.vlan = vlan;
 }
 
 // A flow past its timeout is over whether or not the sweep has reached it.
@@ -183,9 +221,19 @@ void Pipeline::make_room_for_burst() {
 }
 
 FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Probe& probe) {
-  const bool from_start = packet.key.protocol == Protocol::kUdp || packet.flags.syn();
-  if (from_start && openings_.room() == 0) reclaim_opening();
-  if (table_.room() == 0 && !reclaim_entry()) return kNoSlot;
+  const bool may_recall = may_resume(packet.key.protocol) && !packet.flags.syn();
+  recalled_ = may_recall ? memory_->recall(packet.key, frame.clock) : std::nullopt;
+  const bool from_start =
+      !recalled_ && (packet.key.protocol == Protocol::kUdp || packet.flags.syn());
+  if (from_start && openings_.room() == 0) [[unlikely]] {
+    evict(draw_victim(openings_.capacity(), [&](auto place) { return openings_[place].owner(); }));
+  }
+  if (table_.room() == 0) [[unlikely]] {
+    const FlowSlot victim = draw_victim(table_.capacity(), [](FlowSlot slot) { return slot; });
+    // A flow that can get no class takes the place of none that has one, or may get one.
+    if (!from_start && !recalled_ && !has_nothing_to_lose(table_[victim])) return kNoSlot;
+    evict(victim);
+  }
 
   const FlowSlot slot = table_.insert(probe);
   FlowEntry& flow = table_[slot];
@@ -203,6 +251,11 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Pr
   if (from_start) {
     flow.opening = openings_.take();
     openings_[flow.opening].begin(slot, packet.key.protocol);
+    table_.remainder(slot).mtu = kNoMtu;
+  } else if (recalled_) {
+    flow.tcp.resume();
+    flow.client_side = recalled_->client_side;
+    flow.vlan = recalled_->vlan;
   }
   ++counters_.flows_begun;
   return slot;
@@ -222,8 +275,12 @@ inline void Pipeline::record(FlowSlot slot, const Packet& packet, Direction dire
                              Instant now) {
   const FlowEntry& flow = table_[slot];
   if (flow.opening == kNoOpening) {
-    announce(slot, {.reason = Reason::kMidStream});
+    announce(slot, recalled_ ? recalled_->verdict() : Verdict{.reason = Reason::kMidStream});
     return;
+  }
+  if (packet.flags.syn()) {
+    std::uint16_t& mtu = table_.remainder(slot).mtu;
+    mtu = std::min(mtu, packet.mtu);
   }
   Opening& opening = openings_[flow.opening];
   opening.record(packet, direction, now);
@@ -250,7 +307,8 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
   const std::uint32_t opening = flow.opening;
   flow.reason = verdict.reason;
   flow.large = verdict.large;
-  flow.judgement = {verdict.class_id, model_};
+  const bool recalled = opening == kNoOpening && verdict.judged();
+  flow.judgement = FlowEntry::Judgement{verdict.class_id, recalled ? recalled_->model : model_, recalled, recalled};
   table_.remainder(slot).score = verdict.score;
   sink_.on_verdict(slot, table_.flow(slot), opening == kNoOpening ? nullptr : &openings_[opening]);
   if (opening != kNoOpening) openings_.give_back(opening);
@@ -268,12 +326,34 @@ void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
       decide(slot);
     }
   }
+  // Nothing comes after the end of a capture.
+  if (reason != EndReason::kShutdown || !options_.grow)
+    update_memory(slot, reason == EndReason::kClosed || reason == EndReason::kReused);
   ++counters_.flows_ended[index_of(reason)];
   const Flow ended = table_.flow(slot);
   counters_.one_way_flows += ended.one_way();
   sink_.on_end(slot, ended, reason);
   table_.erase(slot);
   ended_since_look_up_ = true;
+}
+
+// In a capture, UDP that is silent for its timeout has ended. Live, it may have been out of sight.
+inline bool Pipeline::may_resume(Protocol protocol) const {
+  return memory_ != nullptr && (protocol == Protocol::kTcp || !options_.grow);
+}
+
+void Pipeline::update_memory(FlowSlot slot, bool over) {
+  FlowEntry& flow = table_[slot];
+  if (!may_resume(flow.key.protocol) || !flow.verdict().judged()) return;
+  // An exchange of a few datagrams is over, and the next on its ports deserves its own look.
+  const bool brief = flow.key.protocol == Protocol::kUdp && !flow.judgement.recalled &&
+                     std::uint64_t{flow.packets[0]} + flow.packets[1] < window_.length;
+  if (!over && !brief) {
+    memory_->remember(table_.flow(slot), last_packet_of(flow), timeout_of(flow), now_);
+  } else if (flow.judgement.remembered) {
+    memory_->forget(table_.key(slot));
+  }
+  flow.judgement.remembered = !over && !brief;
 }
 
 inline Duration Pipeline::timeout_of(const FlowEntry& flow) const {
@@ -285,7 +365,9 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
   if (sweep_hand_ == 0) {
     if (now < next_sweep_) return false;
     next_sweep_ = now + options_.sweep_period;
+    ++sweeps_;
   }
+  now_ = now;
   const auto end =
       static_cast<FlowSlot>(std::min<std::size_t>(table_.slot_end() - sweep_hand_, budget)) +
       sweep_hand_;
@@ -297,6 +379,11 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
       end_flow(slot, closed_or(EndReason::kTimeout, flow));
     } else if (overdue(flow, now)) {
       decide(slot);
+    } else if (!options_.grow && !flow.pending()) {
+      // A crash gives no notice, so the memory keeps up with the flows that are live.
+      const bool closed = flow.tcp.closed();
+      if (flow.judgement.remembered == closed || (slot + sweeps_) % kSweepsBetweenReminders == 0)
+        update_memory(slot, closed);
     }
   }
   sweep_hand_ = end == table_.slot_end() ? 0 : end;
@@ -322,31 +409,21 @@ inline void Pipeline::prefetch_end(FlowSlot slot, Instant now) const {
   table_.prefetch_remainder(slot);
 }
 
-// The pool is full, so every place in it has an owner.
-void Pipeline::reclaim_opening() {
-  FlowSlot victim = kNoSlot;
-  for (int i = 0; i < kEvictionSample; ++i) {
-    const FlowSlot slot = openings_[opening_hand_].owner();
-    opening_hand_ = (opening_hand_ + 1) % openings_.capacity();
-    if (victim == kNoSlot || eviction_rank(table_[slot]) < eviction_rank(table_[victim]))
-      victim = slot;
+// Every one of `places` holds a flow. Neighbours began together, so they would be a poor sample.
+FlowSlot Pipeline::draw_victim(std::uint32_t places, auto slot_at) {
+  std::array<FlowSlot, kEvictionSample> slots;
+  for (FlowSlot& slot : slots) {
+    ++draws_;
+    const std::uint64_t random = XXH3_64bits_withSeed(&draws_, sizeof draws_, options_.hash_seed);
+    slot = slot_at(static_cast<std::uint32_t>((random >> 32) * places >> 32));
   }
-  end_flow(victim, closed_or(EndReason::kEvicted, table_[victim]));
+  std::array<EvictionCandidate, kEvictionSample> sample;
+  std::ranges::transform(slots, sample.begin(), [&](FlowSlot slot) {
+    return EvictionCandidate{&table_[slot], now_ - last_packet_of(table_[slot])};
+  });
+  return slots[choose_victim(sample)];
 }
 
-// A flow that was judged and is still open keeps its entry.
-bool Pipeline::reclaim_entry() {
-  FlowSlot victim = kNoSlot;
-  for (int i = 0; i < kEvictionSample; ++i) {
-    const FlowSlot slot = entry_hand_;
-    entry_hand_ = (entry_hand_ + 1) % table_.capacity();
-    const FlowEntry& flow = table_[slot];
-    if (flow.verdict().judged() && !flow.tcp.closed()) continue;
-    if (victim == kNoSlot || eviction_rank(flow) < eviction_rank(table_[victim])) victim = slot;
-  }
-  if (victim == kNoSlot) return false;
-  end_flow(victim, closed_or(EndReason::kEvicted, table_[victim]));
-  return true;
-}
+void Pipeline::evict(FlowSlot slot) { end_flow(slot, closed_or(EndReason::kEvicted, table_[slot])); }
 
 }  // namespace flowsieve

@@ -8,6 +8,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 
@@ -16,7 +17,9 @@
 #include "core/flow/pool.h"
 #include "core/flow/table.h"
 #include "core/flow/verdict_cache.h"
+#include "core/flow/verdict_memory.h"
 #include "core/packet/frame.h"
+#include "core/policy/exemptions.h"
 
 namespace flowsieve {
 
@@ -37,7 +40,7 @@ struct Timeouts {
 
 struct PipelineOptions {
   std::uint32_t flows = 1024;
-  std::uint32_t openings = 1024;  // flows that may await a verdict: all that a flood can take
+  std::uint32_t openings = 1024;  // flows that may await a verdict
   bool grow = false;              // for captures: enlarge both between bursts, and never evict
   std::uint64_t hash_seed = 0;    // secret, so that senders cannot aim at one bucket
   Timeouts timeouts;
@@ -63,8 +66,14 @@ struct Outcome {
   Packet packet;
   Verdict verdict;  // of the flow, this packet included; without its score
   FlowSlot slot;
+  std::uint32_t extra_packets;  // that a merged frame stands for, beyond one
+  ModelId model;                // that gave the verdict
+  std::uint16_t vlan;           // the flow's, which may differ from the packet's
   Direction direction;
   std::optional<Skip> skip;
+
+  // The headers of those packets.
+  std::uint32_t extra_bytes() const { return extra_packets * packet.payload_offset; }
 };
 
 struct PipelineCounters {
@@ -83,6 +92,13 @@ class Pipeline {
   // Takes effect at once, for pending flows too. The classifier must outlive its use. Without one,
   // both windows fill to their greatest length and whole flows come out as kNoMatch.
   void use(const Classifier* classifier, ModelId model = {});
+
+  // From now on, flows that are met again get back their verdicts. Pipelines may share a memory.
+  void use(std::shared_ptr<VerdictMemory> memory) { memory_ = std::move(memory); }
+
+  // A flow's VLAN is its first packet's, until a packet comes on one of these. They must outlive
+  // their use.
+  void use(const Exemptions& exemptions) { exemptions_ = &exemptions; }
 
   // Takes at most kMaxBurst frames whose clocks never step back. The outcomes are in the frames'
   // order, and valid until the next call.
@@ -111,6 +127,9 @@ class Pipeline {
   Lanes look_up(std::span<const Outcome> outcomes, std::span<Probe> probes);
   void prefetch_opening(FlowSlot slot) const;
   void track(const Frame& frame, const Probe& probe, Outcome& outcome);
+  void advance(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction);
+  void advance_by_segments(FlowSlot slot, const Frame& frame, Outcome& outcome);
+  void retag(FlowEntry& flow, std::uint16_t vlan) const;
   FlowSlot current_flow(const Frame& frame, const Packet& packet, const Probe& probe);
   FlowSlot begin_flow(const Frame& frame, const Packet& packet, const Probe& probe);
   void watch(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction);
@@ -119,10 +138,13 @@ class Pipeline {
   void decide(FlowSlot slot);
   void announce(FlowSlot slot, Verdict verdict);
   void end_flow(FlowSlot slot, EndReason reason);
+  bool may_resume(Protocol protocol) const;
+  void update_memory(FlowSlot slot, bool over);
+  Instant last_packet_of(const FlowEntry& flow) const { return flow.expires - timeout_of(flow); }
   Duration timeout_of(const FlowEntry& flow) const;
   void prefetch_end(FlowSlot slot, Instant now) const;
-  void reclaim_opening();
-  bool reclaim_entry();
+  FlowSlot draw_victim(std::uint32_t places, auto slot_at);
+  void evict(FlowSlot slot);
 
   PipelineOptions options_;
   std::array<Duration, 4> timeouts_;  // those of the options, to be picked without a branch
@@ -131,15 +153,20 @@ class Pipeline {
   WindowSpec window_;
   ModelId model_{};
   VerdictCache verdicts_;
+  std::shared_ptr<VerdictMemory> memory_;
+  std::optional<RememberedFlow> recalled_;  // for the flow that was begun last
+  const Exemptions* exemptions_ = nullptr;
   FlowTable table_;
   Pool<Opening> openings_;
   PipelineCounters counters_;
   bool ended_since_look_up_ = false;
   FlowSlot sweep_hand_ = 0;
   Instant next_sweep_ = Instant::min();
-  std::uint32_t opening_hand_ = 0;
-  FlowSlot entry_hand_ = 0;
+  std::uint32_t sweeps_ = 0;
+  Instant now_;  // of the latest burst or sweep
+  std::uint64_t draws_ = 0;
   std::array<Outcome, kMaxBurst> outcomes_{};
+  std::array<std::uint8_t, 2048> segment_bytes_{};
 };
 
 }  // namespace flowsieve

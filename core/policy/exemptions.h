@@ -43,6 +43,7 @@ class Exemptions {
   void add_port(std::uint16_t port) { ports_.set(port); }
   void add_vlan(std::uint16_t vlan) { vlans_.set(vlan); }
 
+  bool cover_vlan(std::uint16_t vlan) const { return vlans_[vlan]; }
   bool cover(const FlowKey& key, std::uint16_t vlan) const {
     return ports_[key.ports[0]] || ports_[key.ports[1]] || vlans_[vlan] ||
            (!prefixes_.empty() && (holds(key.addresses[0]) || holds(key.addresses[1])));

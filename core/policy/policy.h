@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/flow/verdict.h"
+#include "core/flow/flow.h"
 #include "core/policy/exemptions.h"
 
 namespace flowsieve {
@@ -46,15 +46,26 @@ struct Policy {
   std::vector<Treatment> treatments;  // by class; those past the end pass
   Exemptions exemptions;
 
-  // Only a flow that the model judged is acted on. A treatment for `unknown` thus reaches the flows
+  // By model, and then by class: whether that model's word is not good enough for the treatment.
+  std::vector<std::vector<bool>> barred;
+
+  // Only a flow that a model judged is acted on. A treatment for `unknown` thus reaches the flows
   // that no stage claimed, and never one that is pending or was seen from its middle.
-  Action action_for(const Verdict& verdict, const FlowKey& key, std::uint16_t vlan) const {
-    if (index_of(verdict.class_id) >= treatments.size()) return Action::kPass;
-    const Action action = treatment_of(verdict.class_id).action;
-    if (action == Action::kPass) return action;
-    return verdict.judged() && !exemptions.cover(key, vlan) ? action : Action::kPass;
+  Action action_for(const Verdict& verdict, ModelId model, const FlowKey& key,
+                    std::uint16_t vlan) const {
+    const Action action = action_of(verdict.class_id);
+    if (action == Action::kPass || !verdict.judged()) return Action::kPass;
+    if (index_of(model) < barred.size() && barred[index_of(model)][index_of(verdict.class_id)])
+      return Action::kPass;
+    return exemptions.cover(key, vlan) ? Action::kPass : action;
+  }
+  Action action_for(const Flow& flow) const {
+    return action_for(flow.verdict, flow.model, flow.key, flow.vlan);
   }
 
+  Action action_of(ClassId id) const {
+    return index_of(id) < treatments.size() ? treatment_of(id).action : Action::kPass;
+  }
   const Treatment& treatment_of(ClassId id) const { return treatments[index_of(id)]; }
 };
 

@@ -38,7 +38,7 @@ std::string list_flows(const Field& parameters, Controls& controls) {
   std::string result = R"({"flows":[)";
   for (const Flow& flow : page.flows) {
     if (&flow != page.flows.data()) result += ',';
-    const Action action = governor.policy().action_for(flow.verdict, flow.key, flow.vlan);
+    const Action action = governor.policy().action_for(flow);
     names->append_event(result, flow, action, false, std::nullopt);
   }
   result += fmt::format(R"(],"next":{}}})", page.next ? std::to_string(*page.next) : "null");

@@ -28,6 +28,9 @@ class Limiter {
     return true;
   }
 
+  // For bytes that pass in any case. Later packets wait until they are paid for.
+  void charge(unsigned worker, std::uint32_t bytes) { credits_[worker].bytes -= bytes; }
+
  private:
   struct alignas(64) Credit {
     std::int64_t bytes = 0;

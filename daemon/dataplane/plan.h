@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/flow/verdict.h"
+#include "core/flow/verdict_memory.h"
 #include "core/policy/policy.h"
 
 namespace flowsieve {
@@ -15,6 +15,7 @@ struct Plan {
   Policy policy;
   Mode mode = Mode::kObserve;
   std::optional<WindowSpec> shadow_window;  // set while a shadow model wants trials
+  std::shared_ptr<VerdictMemory> memory;    // the same in every plan
 };
 
 }  // namespace flowsieve

@@ -28,7 +28,7 @@ inline void Recorder::stage(const Flow& flow, std::optional<EndReason> end) {
   FlowEvent& event = staged_[staged_count_++];
   event.flow = flow;
   event.lost_before = 0;
-  event.action = policy_->action_for(flow.verdict, flow.key, flow.vlan);
+  event.action = policy_->action_for(flow);
   event.end = end;
   if (staged_count_ == staged_.size()) push_staged();
 }

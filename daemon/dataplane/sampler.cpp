@@ -36,7 +36,7 @@ void Sampler::on_packet(const Flow& flow, const Frame& frame, Direction directio
 
 void Sampler::pass_on_verdict(const Flow& flow, const Opening* opening) {
   std::optional<ShadowTrial> trial;
-  if (shadow_window_ && flow.verdict.judged()) {
+  if (shadow_window_ && flow.verdict.judged() && !flow.recalled) {
     const bool fits = trials_.write_available() > 0;
     counters_.trials_lost += !fits;
     if (fits || flow.sampled) {

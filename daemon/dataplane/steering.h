@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "core/packet/datagram_table.h"
 #include "core/pipeline/pipeline.h"
 
 namespace flowsieve {
@@ -28,12 +29,12 @@ class Steering {
   unsigned owner_of(const Outcome& parsed, unsigned receiver) {
     const std::uint32_t datagram = parsed.packet.datagram;
     if (parsed.skip) [[unlikely]] {
-      const Datagram& known = datagrams_[datagram % datagrams_.size()];
-      return datagram != 0 && known.tag == datagram ? known.owner : receiver;
+      const std::uint8_t* owner = datagram != 0 ? owners_of_datagrams_.find(datagram) : nullptr;
+      return owner != nullptr ? *owner : receiver;
     }
     const unsigned owner = owner_of(parsed.packet.key);
     if (datagram != 0) [[unlikely]] {
-      datagrams_[datagram % datagrams_.size()] = {datagram, owner};
+      owners_of_datagrams_.put(datagram, static_cast<std::uint8_t>(owner));
     }
     return owner;
   }
@@ -53,14 +54,9 @@ class Steering {
  private:
   static constexpr unsigned kBuckets = 128;  // most devices' tables have at least as many entries
 
-  struct Datagram {
-    std::uint32_t tag = 0;
-    unsigned owner = 0;
-  };
-
   std::array<std::array<std::uint8_t, 256>, 2> buckets_{};  // by a word's first and second byte
   std::array<std::uint8_t, kBuckets> owners_{};
-  std::array<Datagram, 1024> datagrams_{};
+  DatagramTable<std::uint8_t> owners_of_datagrams_;
 };
 
 }  // namespace flowsieve

@@ -1,7 +1,6 @@
 #include "daemon/dataplane/worker.h"
 
 #include "core/packet/parser.h"
-#include "core/policy/dscp.h"
 #include "daemon/dataplane/checksums.h"
 #include "daemon/dataplane/kernel_path.h"
 #include "daemon/offline/replay.h"
@@ -134,6 +133,7 @@ inline Worker::Clock::time_point Worker::read_clock() {
 
 // Any worker may own the next packet, so a port is served only as long as all of them are alive.
 void Worker::pulse() {
+  if (mode_ == Mode::kBypass && index_ == 0 && plan_->memory) plan_->memory->skip(now_ - last_pulse_.load());
   next_pulse_ = now_ + kPulsePeriod;
   last_pulse_.store(now_, std::memory_order_relaxed);
   all_alive_at_ = now_;
@@ -185,6 +185,9 @@ inline bool Worker::receive_handed_over() {
 }
 
 void Worker::parse_burst() {
+  // What a bridge receives, it can send.
+  const std::uint16_t unmarked =
+      options_.attachment == Attachment::kBridge ? Frame::kOneSegment : Frame::kUnknownSegments;
   for (std::size_t i = 0; i < burst_.size; ++i) {
     rte_mbuf* mbuf = burst_.mbufs[i];
     Frame& frame = burst_.frames[i];
@@ -198,9 +201,11 @@ void Worker::parse_burst() {
     frame.clock = now_;
     frame.wire_length = mbuf->pkt_len;
     frame.link = traits_[mbuf->port].link;
+    frame.segment_size = (mbuf->ol_flags & RTE_MBUF_F_RX_LRO) != 0 ? mbuf->tso_segsz : unmarked;
   }
   for (std::size_t i = 0; i < burst_.size; ++i) {
     burst_.outcomes[i].skip = parse(burst_.frames[i], burst_.outcomes[i].packet);
+    burst_.outcomes[i].extra_packets = 0;
   }
 }
 
@@ -243,8 +248,8 @@ void Worker::classify() {
   for (std::size_t i = 0; i < outcomes.size(); ++i) {
     if (outcomes[i].skip || outcomes[i].verdict.pending()) continue;
     ClassCounters& counters = counters_.classes[index_of(outcomes[i].verdict.class_id)];
-    ++counters.packets;
-    counters.bytes += burst_.frames[i].wire_length;
+    counters.packets += 1 + outcomes[i].extra_packets;
+    counters.bytes += burst_.frames[i].wire_length + outcomes[i].extra_bytes();
   }
 }
 
@@ -254,8 +259,11 @@ void Worker::forward() {
   for (std::size_t i = 0; i < burst_.size; ++i) {
     rte_mbuf*& mbuf = burst_.mbufs[i];
     const Outcome& outcome = burst_.outcomes[i];
-    if (const auto reason = enforcing && !outcome.skip ? enforce(i) : std::nullopt) {
-      ++counters_.classes[index_of(outcome.verdict.class_id)].dropped;
+    const auto reason =
+        enforcing ? enforcer_.apply(outcome, mbuf, burst_.frames[i].clock) : std::nullopt;
+    if (outcome.extra_packets != 0) [[unlikely]]
+      count_merged(outcome, reason);
+    if (reason) {
       drop({&mbuf, 1}, *reason);
       continue;
     }
@@ -265,29 +273,11 @@ void Worker::forward() {
   send_batches();
 }
 
-inline std::optional<Drop> Worker::enforce(std::size_t at) {
-  const auto& [packet, verdict, slot, direction, skip] = burst_.outcomes[at];
-  rte_mbuf* mbuf = burst_.mbufs[at];
-  switch (plan_->policy.action_for(verdict, packet.key, packet.vlan)) {
-    case Action::kPass: break;
-    case Action::kDrop: return Drop::kPolicy;
-    case Action::kMark:
-      set_dscp(data_of(mbuf) + packet.outer_ip_offset,
-               plan_->policy.treatment_of(verdict.class_id).dscp);
-      ++counters_.marked;
-      break;
-    case Action::kLimit: {
-      const bool bridging = options_.attachment == Attachment::kBridge;
-      Limiter& limiter =
-          limiters_->of(verdict.class_id, bridging ? mbuf->port : index_of(direction));
-      // A first fragment pays for its whole datagram, since the others belong to no flow.
-      const std::uint32_t size = packet.fragmented ? packet.payload_size : 0;
-      if (!limiter.admit(index_, std::max(mbuf->pkt_len, size), burst_.frames[at].clock)) {
-        return Drop::kRateLimit;
-      }
-    }
-  }
-  return std::nullopt;
+// The frame itself is counted as any other.
+void Worker::count_merged(const Outcome& outcome, std::optional<Drop> drop) {
+  counters_.received += outcome.extra_packets;
+  counters_.received_bytes += outcome.extra_bytes();
+  (drop ? counters_.dropped[index_of(*drop)] : counters_.forwarded) += outcome.extra_packets;
 }
 
 inline void Worker::relay() {
@@ -326,8 +316,10 @@ void Worker::drop(Mbufs mbufs, Drop reason) {
 
 void Worker::use(const Plan& plan, const Limiters& limiters) {
   plan_ = &plan;
-  limiters_ = &limiters;
+  enforcer_.use(plan.policy, limiters);
   pipeline_.use(plan.classifier.get(), plan.model);
+  pipeline_.use(plan.memory);
+  pipeline_.use(plan.policy.exemptions);
   recorder_.use(plan.policy);
   sampler_.use(plan.shadow_window);
 }

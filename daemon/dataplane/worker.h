@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon/dataplane/burst.h"
+#include "daemon/dataplane/enforcer.h"
 #include "daemon/dataplane/interim_sweep.h"
 #include "daemon/dataplane/limiter.h"
 #include "daemon/dataplane/mailbox.h"
@@ -70,7 +71,7 @@ class Worker {
   void steer();
   void classify();
   void forward();
-  std::optional<Drop> enforce(std::size_t at);
+  void count_merged(const Outcome& outcome, std::optional<Drop> drop);
   void relay();
   void send_batches();
   void send(std::size_t port_index, Mbufs mbufs);
@@ -87,7 +88,6 @@ class Worker {
   bool finishes_checksums_ = false;
 
   const Plan* plan_ = nullptr;
-  const Limiters* limiters_ = nullptr;
   Mode mode_ = Mode::kObserve;
   Instant now_;
   Time time_;
@@ -105,6 +105,7 @@ class Worker {
   WorkerCounters counters_;
   Sampler sampler_{counters_, options_.sample_one_in != 0};
   Recorder recorder_{counters_, sampler_};
+  Enforcer enforcer_{index_, options_.attachment == Attachment::kBridge, counters_};
   Pipeline pipeline_;
   InterimSweep interim_sweep_{options_.interim_period};
 

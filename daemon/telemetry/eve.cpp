@@ -57,6 +57,7 @@ void append_eve(std::string& out, const Flow& flow, const EveDetails& details) {
   add_traffic(row, flow, details.end);
   row.add(R"(,"reason":")", name_of(flow.verdict.reason), R"(","score":)", flow.verdict.score);
   if (flow.sampled) row.add(R"(,"sampled":true)");
+  if (flow.recalled) row.add(R"(,"remembered":true)");
   if (flow.verdict.large) row.add(R"(,"large":true)");
   out += row.add(R"(,"class":)").view();
   append_json_string(out, details.class_name);

@@ -137,14 +137,11 @@ TEST(Pipeline, ForgetsAnOldModelsVerdicts) {
   EXPECT_THAT(tracker.flows(), ElementsAre(has_class(80), has_class(0)));
 }
 
-TEST(Pipeline, CountsWhatAFullTableCannotTrack) {
-  Tracker tracker({}, {.flows = 2, .openings = 2});
-  for (std::uint16_t port = 1; port <= 3; ++port) {
-    tracker.feed(
-        Conversation::tcp().from("10.0.0.1", port).handshake().client(80).server(0).server(9));
-  }
-  EXPECT_THAT(tracker.finish(), ElementsAre(has_class(80), has_class(80)));
-  EXPECT_EQ(tracker.pipeline().counters().skipped[index_of(Skip::kTableFull)], 6);
+TEST(Pipeline, CountsWhatAFullTableDoesNotTrack) {
+  Tracker tracker({}, {.flows = 1, .openings = 1});
+  tracker.feed(request_of(80)).feed(Conversation::tcp().from("10.0.0.1", 1).server(9).server(9));
+  EXPECT_THAT(tracker.finish(), ElementsAre(has_class(80)));
+  EXPECT_EQ(tracker.pipeline().counters().skipped[index_of(Skip::kTableFull)], 2);
 }
 
 // Flows over a few ports, with pauses on either side of every timeout.

@@ -58,10 +58,10 @@ TEST(Policy, ActsOnlyOnFlowsThatTheModelJudged) {
   const Policy policy{.treatments = {{.action = Action::kDrop}}};
   for (const auto& row : kReasons) {
     const bool judged = row.name == "match" || row.name == "no-match";
-    EXPECT_EQ(policy.action_for({.reason = row.value}, {}, 0),
+    EXPECT_EQ(policy.action_for({.reason = row.value}, {}, {}, 0),
               judged ? Action::kDrop : Action::kPass);
   }
-  EXPECT_EQ(policy.action_for({.class_id = ClassId{7}, .reason = Reason::kMatch}, {}, 0),
+  EXPECT_EQ(policy.action_for({.class_id = ClassId{7}, .reason = Reason::kMatch}, {}, {}, 0),
             Action::kPass);
 }
 

@@ -24,6 +24,11 @@ Conversation& Conversation::sequence_numbers(std::uint32_t client, std::uint32_t
   return *this;
 }
 
+Conversation& Conversation::mss(std::size_t size) {
+  mss_ = size;
+  return *this;
+}
+
 Conversation& Conversation::at(Time time) {
   now_ = time;
   return *this;
@@ -102,7 +107,8 @@ Conversation& Conversation::send(Direction direction, std::uint8_t flags, const 
   const std::size_t them = 1 - us;
   const TcpFlags set{flags};
   const bool is_tcp = protocol_ == Protocol::kTcp;
-  const Bytes options = set.syn() ? Bytes{2, 4, 5, 180, 1, 3, 3, 7} : Bytes{};  // MSS, window scale
+  // The MSS and the window scale.
+  const Bytes options = set.syn() ? join({{2, 4}, be16(mss_), {1, 3, 3, 7}}) : Bytes{};
   Bytes segment = is_tcp ? join({be16(ports_[us]),
                                  be16(ports_[them]),
                                  be32(next_seq_[us]),

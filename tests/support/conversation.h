@@ -34,6 +34,7 @@ class Conversation {
   Conversation& from(const std::string& address, std::uint16_t port);
   Conversation& to(const std::string& address, std::uint16_t port);
   Conversation& sequence_numbers(std::uint32_t client, std::uint32_t server);
+  Conversation& mss(std::size_t size);
   Conversation& at(Time time);
   Conversation& wait(Duration pause);
 
@@ -78,6 +79,7 @@ class Conversation {
   std::array<std::string, 2> addresses_{"192.0.2.1", "198.51.100.7"};  // by direction, the sender's
   std::array<std::uint16_t, 2> ports_{40000, 443};
   std::array<std::uint32_t, 2> next_seq_{1000, 900'000};
+  std::size_t mss_ = 1460;
   std::uint16_t next_id_ = 1;
   Time now_ = kEpoch;
   std::vector<Sent> packets_;

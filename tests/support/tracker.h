@@ -56,6 +56,7 @@ class Tracker final : FlowSink {
   Pipeline& pipeline() { return pipeline_; }
 
   Link link = Link::kEthernet;
+  std::uint16_t segment_size = Frame::kUnknownSegments;
 
  private:
   void on_verdict(FlowSlot slot, const Flow& flow, const Opening* opening) override;
