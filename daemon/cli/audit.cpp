@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 #include <nettle/base64.h>
 #include <nlohmann/json.hpp>
 #include <sys/prctl.h>
@@ -11,9 +12,11 @@
 #include "daemon/audit/rotating_table.h"
 #include "daemon/capabilities.h"
 #include "daemon/cli/ctl_client.h"
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/cli/progress.h"
 #include "daemon/offline/extract.h"
 #include "daemon/telemetry/community_id.h"
+#include "models/dataset/printable.h"
 
 namespace flowsieve {
 namespace {
@@ -29,6 +32,16 @@ std::vector<std::uint8_t> decode_base64(const std::string& text) {
   base64_decode_update(&decoder, &size, bytes.data(), text.size(), text.data());
   bytes.resize(size);
   return bytes;
+}
+
+// The table makes room by deleting its oldest files, which it knows by name alone.
+void refuse_captures_as_table(const std::string& folder) {
+  refuse_overwrite(folder, {});
+  std::error_code left_to_the_table;
+  for (const auto& entry : std::filesystem::directory_iterator(folder, left_to_the_table)) {
+    if (fnmatch("audit-*.csv", entry.path().filename().c_str(), 0) == 0)
+      refuse_overwrite(entry.path(), {});
+  }
 }
 
 class Auditor {
@@ -103,6 +116,8 @@ class Auditor {
 }  // namespace
 
 void audit(const AuditOptions& options) {
+  refuse_captures_as_table(options.folder);
+
   // Payload must not reach the disk in a core dump either.
   checked(prctl(PR_SET_DUMPABLE, 0), "cannot forbid core dumps");
   std::signal(SIGXFSZ, SIG_IGN);
@@ -115,7 +130,8 @@ void audit(const AuditOptions& options) {
   checked(drop_thread_capabilities(), "cannot drop capabilities");
   samples.call("samples");
   if (geteuid() == 0) warn("this parses payload from the network; run it as a user of its own");
-  fmt::print(stderr, "Auditing {}; the flow table is in {}\n", socket, options.folder);
+  fmt::print(stderr, "Auditing {}; the flow table is in {}\n", printable(socket),
+             printable(options.folder));
 
   while (const std::optional<std::string_view> sample = samples.next_event()) {
     auditor.take(RpcValue::parse(*sample));

@@ -5,6 +5,7 @@
 
 #include "daemon/cli/classify_tables.h"
 #include "daemon/cli/errors.h"
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/cli/progress.h"
 #include "daemon/cli/replay_progress.h"
 #include "daemon/cli/show.h"
@@ -32,7 +33,7 @@ class RowWriter final : public FlowSink {
   void on_verdict(FlowSlot /*slot*/, const Flow& /*flow*/, const Opening* /*opening*/) override {}
 
   void on_end(FlowSlot /*slot*/, const Flow& flow, EndReason reason) override {
-    out_.write(rows_.row(flow, reason));
+    out_.write_row(rows_.row(flow, reason));
     summary_.add(flow);
   }
 
@@ -73,6 +74,7 @@ void classify(const ClassifyOptions& options) {
                                 inputs.captures.front().path, inputs.tables.front().path));
   }
   if (!inputs.captures.empty()) require_flow_model(model, options.model);
+  refuse_overwrite(options.output, {options.model}, {&inputs});
   OutputFile out(options.output);
   if (inputs.captures.empty()) {
     classify_tables(inputs.tables, model, format_of(options), out);

@@ -11,6 +11,7 @@
 #include "models/chain/chain.h"
 #include "models/dataset/cell_values.h"
 #include "models/dataset/csv_cell.h"
+#include "models/dataset/printable.h"
 #include "models/dataset/table_reader.h"
 #include "models/evaluation/text_table.h"
 #include "models/evaluation/wording.h"
@@ -30,7 +31,7 @@ class TableClassifier {
     for (std::size_t id = 0; id < names_.size(); ++id) {
       const std::string& name = names_.name(static_cast<ClassId>(id));
       append_json_string(json_names_.emplace_back(), name);
-      name_width_ = std::max(name_width_, name.size());
+      name_width_ = std::max(name_width_, printable(name).size());
     }
   }
 
@@ -100,12 +101,12 @@ class TableClassifier {
     ++rows_;
     ++counts_[index_of(verdict.class_id)];
     switch (format_) {
-      case RowFormat::kCsv: out_.write(csv_row(cells, verdict)); break;
+      case RowFormat::kCsv: out_.write_row(csv_row(cells, verdict)); break;
       case RowFormat::kJson: out_.write(json_row(verdict)); break;
       case RowFormat::kTable:
-        out_.write(fmt::format("{:>8}  {:<{}}  {:<10}  {:>6.2f}{}\n", rows_,
-                               names_.name(verdict.class_id), name_width_, name_of(verdict.reason),
-                               verdict.score, verdict.large ? "  large" : ""));
+        out_.write(fmt::format(
+            "{:>8}  {:<{}}  {:<10}  {:>6.2f}{}\n", rows_, printable(names_.name(verdict.class_id)),
+            name_width_, name_of(verdict.reason), verdict.score, verdict.large ? "  large" : ""));
     }
   }
 

@@ -6,6 +6,7 @@
 
 #include "daemon/cli/clue_collector.h"
 #include "daemon/cli/errors.h"
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/cli/progress.h"
 #include "daemon/offline/output_file.h"
 #include "models/baselines/comparison.h"
@@ -31,14 +32,15 @@ std::string hold_out_test(Contest& contest) {
                      percent(kTestShare));
 }
 
-std::string load_test(Contest& contest, const CompareArguments& arguments, const LoadHooks& hooks) {
+std::string load_test(Contest& contest, const CompareArguments& arguments, Inputs found,
+                      const LoadHooks& hooks) {
   Dataset& dataset = contest.dataset;
   contest.training = all_rows(dataset);
   const TableNeeds needs{.window_kind = dataset.window.kind,
                          .window_length = dataset.window.length,
                          .features = contest.options.features};
-  dataset = load_dataset({arguments.test, arguments.training.inputs.label},
-                         find_inputs(arguments.test, warn), std::move(dataset), needs, hooks);
+  dataset = load_dataset({arguments.test, arguments.training.inputs.label}, std::move(found),
+                         std::move(dataset), needs, hooks);
   for (Row row = contest.training.size(); row < dataset.size(); ++row) contest.test.push_back(row);
   return fmt::format("from {}", fmt::join(arguments.test, ", "));
 }
@@ -85,15 +87,16 @@ std::vector<MethodResult> run_with_progress(Contest& contest, const CompareArgum
                      });
 }
 
-Comparison make_comparison(const CompareArguments& arguments) {
+Comparison make_comparison(const CompareArguments& arguments, Inputs training, Inputs test) {
   ClueCollector collector;
   Contest contest{.dataset = flow_dataset(), .options = options_of(arguments.training)};
-  contest.dataset = load_training_set(arguments.training, collector.hooks());
+  contest.dataset = load_training_set(arguments.training, std::move(training), collector.hooks());
   choose_kernel(contest, arguments);
-  Comparison comparison{.noun = noun_for(contest.dataset.texts.has_value()),
-                        .split = arguments.test.empty()
-                                     ? hold_out_test(contest)
-                                     : load_test(contest, arguments, collector.hooks())};
+  Comparison comparison{
+      .noun = noun_for(contest.dataset.texts.has_value()),
+      .split = arguments.test.empty()
+                   ? hold_out_test(contest)
+                   : load_test(contest, arguments, std::move(test), collector.hooks())};
   contest.clues = collector.take();
   if (contest.test.size() > kMostTestRows) {
     comparison.split =
@@ -107,6 +110,7 @@ Comparison make_comparison(const CompareArguments& arguments) {
     if (result.failure.empty()) {
       comparison.results.push_back(std::move(result));
     } else {
+      std::erase(result.failure, '\n');  // a shortage of flows has a line for each limit
       warn(fmt::format("{} is left out: {}", result.name, result.failure));
     }
   }
@@ -117,9 +121,14 @@ Comparison make_comparison(const CompareArguments& arguments) {
 }  // namespace
 
 void compare(const CompareArguments& arguments) try {
+  const LabelledInputs& inputs = arguments.training.inputs;
+  Inputs training = find_inputs(inputs.paths, warn);
+  Inputs test = find_inputs(arguments.test, warn);
+  for (const std::string& output : {arguments.report, std::string("-")})
+    refuse_overwrite(output, {label_file(inputs.label)}, {&training, &test});
   std::optional<OutputFile> report;  // first, so that a bad path wastes no time
   if (!arguments.report.empty()) report.emplace(arguments.report);
-  const Comparison comparison = make_comparison(arguments);
+  const Comparison comparison = make_comparison(arguments, std::move(training), std::move(test));
   if (report) {
     report->write(comparison_report(comparison));
     report->commit();

@@ -8,19 +8,30 @@
 
 #include "daemon/cli/ctl_views.h"
 #include "daemon/cli/progress.h"
+#include "models/dataset/printable.h"
 
 namespace flowsieve {
 namespace {
 
+bool on_terminal() {
+  static const bool kAnswer = isatty(STDOUT_FILENO) != 0;
+  return kAnswer;
+}
+
 bool wants_table(const CtlOptions& options) {
-  return options.format.empty() ? isatty(STDOUT_FILENO) != 0 : options.format == "table";
+  return options.format.empty() ? on_terminal() : options.format == "table";
+}
+
+// JSON leaves DEL and the C1 controls as they are.
+void print_json(std::string_view text) {
+  fmt::print("{}\n", on_terminal() ? printable(text, Newlines::kKeep) : text);
 }
 
 void print_event(std::string_view event, bool as_table) {
   if (as_table) {
     fmt::print("{}", event_row(RpcValue::parse(event)));
   } else {
-    fmt::print("{}\n", event);
+    print_json(event);
   }
 }
 
@@ -42,7 +53,7 @@ RpcValue print_flows(std::string_view page, bool as_table) {
 void change_daemon(const CtlOptions& options, std::string_view method, const RpcValue& parameters) {
   const RpcValue answer = ControlClient(options.socket).call(method, parameters);
   for (const RpcValue& warning : answer.at("warnings")) warn(warning);
-  fmt::print("{}\n", wants_table(options) ? in_force_view(answer) : answer.dump());
+  wants_table(options) ? fmt::print("{}\n", in_force_view(answer)) : print_json(answer.dump());
 }
 
 std::uint64_t sequence_of(std::string_view event) {
@@ -68,7 +79,7 @@ bool selected(std::string_view text, const CtlOptions& options) {
 
 void ctl_status(const CtlOptions& options) {
   const RpcValue status = ControlClient(options.socket).call("status");
-  fmt::print("{}", wants_table(options) ? status_view(status) : status.dump(2) + '\n');
+  wants_table(options) ? fmt::print("{}", status_view(status)) : print_json(status.dump(2));
 }
 
 void ctl_flows(const CtlOptions& options) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "models/dataset/printable.h"
+
 namespace flowsieve {
 namespace {
 
@@ -24,12 +26,13 @@ std::string limit_row(const RpcValue& row) {
   std::string name = row.at("class");
   if (row.at("true_class").is_string()) name = row["true_class"].get<std::string>() + ":" + name;
   const char* state = row.at("upper") <= row.at("limit") ? "kept" : "too early to tell";
-  return fmt::format(kLimitColumns,
-                     fmt::format("{}({})", row.at("rate") == "far" ? "FAR" : "FDR", name),
-                     as_percent(row.at("limit")), row.at("errors").dump(), row.at("flows").dump(),
-                     as_percent(row.at("seen")),
-                     as_percent(row.at("lower")) + " to " + as_percent(row.at("upper")),
-                     row.at("broken") ? "BROKEN" : state);
+  return fmt::format(
+      kLimitColumns,
+      fmt::format("{}({})", row.at("rate") == "far" ? "FAR" : "FDR", printable(name)),
+      as_percent(row.at("limit")), row.at("errors").dump(), row.at("flows").dump(),
+      as_percent(row.at("seen")),
+      as_percent(row.at("lower")) + " to " + as_percent(row.at("upper")),
+      row.at("broken") ? "BROKEN" : state);
 }
 
 std::string audited_rates(const RpcValue& audit) {
@@ -39,7 +42,8 @@ std::string audited_rates(const RpcValue& audit) {
         fmt::format(kLimitColumns, "rate", "limit", "errors", "flows", "seen", "interval", "state");
   for (const RpcValue& row : audit.at("limits")) view += limit_row(row);
   const std::vector<std::string> suspended = audit.at("suspended");
-  if (!suspended.empty()) view += fmt::format("  SUSPENDED: {}\n", fmt::join(suspended, ", "));
+  if (!suspended.empty())
+    view += printable(fmt::format("  SUSPENDED: {}", fmt::join(suspended, ", "))) + '\n';
   return view;
 }
 
@@ -59,7 +63,8 @@ std::string assurance_view(const RpcValue& status) {
   if (shadow.is_null()) return view;
   return view +
          fmt::format("Shadow   model {} ({}) agrees on {} of {} flows, {} skipped\n",
-                     shadow.at("model").value("id", ""), shadow["model"].value("source", ""),
+                     shadow.at("model").value("id", ""),
+                     printable(shadow["model"].value("source", "")),
                      as_percent(shadow.at("agreement")), shadow.at("compared").dump(),
                      shadow.at("skipped").dump()) +
          audited_rates(shadow.at("audit"));

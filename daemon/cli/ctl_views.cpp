@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/cli/ctl_assurance_view.h"
+#include "models/dataset/printable.h"
 
 namespace flowsieve {
 namespace {
@@ -14,7 +15,10 @@ constexpr std::string_view kEventColumns =
     "{:<12} {:<7} {:<5} {:<22} {:<22} {:>8} {:>9} {:<10} {:<10} {}\n";
 constexpr std::string_view kClassColumns = "{:<14} {:>10} {:>10} {:>12} {:>10}  {}\n";
 
-std::string text_in(const RpcValue& object, const char* key) { return object.at(key); }
+std::string text_in(const RpcValue& object, const char* key) {
+  return printable(object.at(key).get<std::string>());
+}
+
 std::uint64_t count_in(const RpcValue& object, const char* key) { return object.at(key); }
 
 // "950", "12.4 k", "3.10 Gbit/s"

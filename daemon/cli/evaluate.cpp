@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "daemon/cli/errors.h"
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/cli/progress.h"
 #include "daemon/cli/show.h"
 #include "daemon/offline/output_file.h"
@@ -49,12 +50,16 @@ void throw_broken_limits(const Evaluation& evaluation) {
 
 void evaluate(const EvaluateArguments& arguments) {
   const Model model = chosen_model(arguments.model);
+  Inputs found = find_inputs(arguments.inputs.paths, warn);
+  for (const std::string& output : {arguments.report, std::string("-")})
+    refuse_overwrite(output, {arguments.model, label_file(arguments.inputs.label)}, {&found});
   std::optional<OutputFile> report;
   if (!arguments.report.empty()) report.emplace(arguments.report);
   TableNeeds needs = needs_of(model);
   needs.start = arguments.by.has_value();
   needs.bytes = model.large_flows.has_value();
-  Dataset dataset = load_dataset(arguments.inputs, needs);
+  Dataset dataset = load_dataset(arguments.inputs, std::move(found),
+                                 model.table ? table_dataset({}) : flow_dataset(), needs, {});
   if (model.table) dataset = answered(dataset, *model.table);
 
   Evaluation evaluation = evaluate_model(

@@ -1,6 +1,7 @@
 #include "daemon/cli/extract.h"
 
 #include "daemon/cli/errors.h"
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/cli/replay_progress.h"
 #include "daemon/offline/extract.h"
 #include "daemon/offline/json_log.h"
@@ -11,14 +12,14 @@ namespace flowsieve {
 namespace {
 
 void extract_logs(const std::vector<Input>& logs, const ExtractOptions& options) {
-  if (options.label == "dpi" || options.label == "folder") {
+  if (label_file(options.label) != options.label) {
     throw ExitError(kWrongUsage,
                     "for JSON logs, --label takes a CSV file with the columns time and label");
   }
   OutputFile out(options.output);
   extract_log_table(
       logs, {options.label, options.time, options.lags},
-      [&](std::string_view text) { out.write(text); }, warn);
+      [&](std::string_view row) { out.write_row(row); }, warn);
   out.commit();
 }
 
@@ -30,7 +31,7 @@ void extract_captures(std::vector<Input> captures, const ExtractOptions& options
   const auto labeller = make_labeller(options.label);
   OutputFile out(options.output);
   const ExtractCounts counts = extract_table(
-      replay, labeller.get(), [&](std::string_view text) { out.write(text); },
+      replay, labeller.get(), [&](std::string_view row) { out.write_row(row); },
       replay_progress("Extracting", out.is_terminal()));
   if (counts.flows == 0) replay.throw_failures();  // nothing to replace a file with
   out.commit();
@@ -55,6 +56,7 @@ void extract(const ExtractOptions& options) {
       throw ExitError(kWrongUsage, text.path + " is a JSON log; extract captures and logs apart");
     }
   }
+  refuse_overwrite(options.output, {label_file(options.label)}, {&inputs});
   inputs.captures.empty() ? extract_logs(inputs.tables, options)
                           : extract_captures(std::move(inputs.captures), options);
 }

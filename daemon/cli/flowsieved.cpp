@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/cli/program.h"
 #include "daemon/control/protocol.h"
 #include "daemon/control/service.h"
+#include "models/dataset/printable.h"
 
 namespace flowsieve {
 namespace {
@@ -36,12 +38,20 @@ void add_daemon_flags(CLI::App& app, Flags& flags) {
       "SIGHUP reloads the configuration and the model, and SIGUSR1 reopens the log.");
 }
 
+void check_log_path(const Flags& flags, const Settings& settings) {
+  if (settings.outlets.log.empty()) return;
+  std::vector<std::string> files_read = flags.read;
+  files_read.insert(files_read.end(), {flags.config, settings.model});
+  refuse_overwrite(settings.outlets.log, std::move(files_read));
+}
+
 void run_daemon(const Flags& flags, bool only_check) {
   Governor governor(flags);
   const Deployment& deployment = governor.active();
+  check_log_path(flags, deployment.settings);
   if (only_check) {
     fmt::print("The configuration is valid: model {} ({}), mode {}.\n", deployment.model_id,
-               deployment.model_source(), name_of(governor.mode()));
+               printable(deployment.model_source()), name_of(governor.mode()));
   } else if (deployment.settings.dataplane.attachment == Attachment::kNone) {
     throw ExitError(
         kWrongUsage,

@@ -1,9 +1,12 @@
 #include "daemon/cli/labelled_inputs.h"
 
+#include <map>
+
 #include <fmt/format.h>
 
 #include "daemon/cli/replay_progress.h"
 #include "daemon/offline/extract.h"
+#include "models/dataset/cell_values.h"
 #include "models/dataset/table.h"
 #include "models/dataset/table_reader.h"
 #include "models/evaluation/wording.h"
@@ -42,6 +45,19 @@ void read_other_table(Dataset& dataset, TableNeeds needs, const LoadHooks& hooks
   for (const std::string& remark : reader.review_mixed_columns()) warn(remark);
 }
 
+// Only of labels from `first_new` on, since a data set may be added to.
+void warn_of_similar_labels(const ClassNames& names, std::size_t first_new) {
+  std::map<std::string, std::string_view> spellings;
+  for (std::size_t id = 0; id < names.size(); ++id) {
+    const std::string& label = names.name(static_cast<ClassId>(id));
+    const auto [first, is_new] =
+        spellings.emplace(lower_case(label.substr(0, label.find_last_not_of('.') + 1)), label);
+    if (is_new || id < first_new) continue;
+    warn(fmt::format("the labels {} and {} count as two; if they are one, spell them alike",
+                     in_quotes(first->second), in_quotes(label)));
+  }
+}
+
 std::string left_out(const Dataset& dataset) {
   std::vector<std::string> parts;
   if (dataset.unlabelled > 0) parts.push_back(with_commas(dataset.unlabelled) + " without a label");
@@ -58,15 +74,11 @@ bool holds_flows(const Inputs& inputs) {
   return !inputs.captures.empty() || is_flow_table(inputs.tables.front().opening(kMaxRowBytes));
 }
 
-Dataset load_dataset(const LabelledInputs& inputs, const TableNeeds& needs) {
-  return load_dataset(inputs, find_inputs(inputs.paths, warn),
-                      needs.columns.empty() ? flow_dataset() : table_dataset({}), needs, {});
-}
-
 Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,
                      const LoadHooks& hooks) {
   needs.label = true;
   const std::size_t before = dataset.size();
+  const std::size_t labels_before = dataset.names.size();
   dataset.unlabelled = dataset.unclassifiable = 0;
   if (dataset.texts && !found.captures.empty()) {
     throw std::runtime_error(
@@ -99,6 +111,7 @@ Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset
   if (!missing.empty())
     warn(fmt::format("using {} {}; left out {}", with_commas(dataset.size() - before), noun,
                      missing));
+  warn_of_similar_labels(dataset.names, labels_before);
   return dataset;
 }
 

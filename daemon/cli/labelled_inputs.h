@@ -23,11 +23,8 @@ struct LoadHooks {
 // Whether there is a capture, or the first table has the columns of a window.
 bool holds_flows(const Inputs& inputs);
 
-// Reads tables and captures into one data set, and tells the user what it left out. Throws if that
-// is everything.
-Dataset load_dataset(const LabelledInputs& inputs, const TableNeeds& needs);
-
-// The same for inputs that are already found, which are added to a data set of either kind.
+// Adds the tables and captures that were found to a data set of either kind, and tells the user
+// what it left out. Throws if that is everything.
 Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,
                      const LoadHooks& hooks);
 

@@ -4,12 +4,21 @@
 
 #include <cstdio>
 #include <exception>
+#include <new>
 
 #include <CLI/CLI.hpp>
 
 #include "daemon/cli/errors.h"
+#include "models/dataset/printable.h"
 
 namespace flowsieve {
+
+// Says more than "std::bad_alloc", wherever it is caught and reported.
+struct OutOfMemory : std::bad_alloc {
+  const char* what() const noexcept override {
+    return "out of memory; give it a smaller input, or more memory";
+  }
+};
 
 // `define` adds the options, and the callbacks that do the work.
 template <typename Define>
@@ -18,6 +27,7 @@ int run_program(const char* name, const char* purpose, int argc, char** argv, De
     std::fprintf(stderr, "%s: %s%s\n", name, message, advice);
     return status;
   };
+  std::set_new_handler([] { throw OutOfMemory(); });
   try {
     CLI::App app(purpose, name);
     app.set_version_flag("--version", std::string(name) + " " FLOWSIEVE_VERSION);
@@ -29,11 +39,13 @@ int run_program(const char* name, const char* purpose, int argc, char** argv, De
     }
     return kDone;
   } catch (const CLI::ParseError& error) {
-    return complain(kWrongUsage, error.what(), " (see --help)");
+    return complain(kWrongUsage, printable(error.what()).c_str(), " (see --help)");
   } catch (const ExitError& error) {
     return complain(error.status(), error.what());
+  } catch (const std::bad_alloc&) {  // also from an allocator that never called `new`
+    return complain(kFailed, OutOfMemory().what());
   } catch (const std::exception& error) {
-    return complain(kFailed, error.what());
+    return complain(kFailed, printable(error.what()).c_str());
   }
 }
 

@@ -6,6 +6,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include "models/dataset/printable.h"
+
 namespace flowsieve {
 namespace {
 
@@ -21,7 +23,7 @@ void erase_line() {
 
 void warn(const std::string& message) {
   erase_line();
-  fmt::print(stderr, "flowsieve: warning: {}\n", message);
+  fmt::print(stderr, "flowsieve: warning: {}\n", printable(message));
 }
 
 Progress::Progress(std::string activity)
@@ -36,7 +38,7 @@ void Progress::update(std::optional<double> share_done, std::string_view detail)
   next_ = std::chrono::steady_clock::now() + (on_terminal_ ? 100ms : 5s);
   std::string line = activity_;
   if (share_done) line += fmt::format(" {:3.0f}%", 100 * *share_done);
-  if (!detail.empty()) line += fmt::format("  {}", detail);
+  if (!detail.empty()) line += fmt::format("  {}", printable(detail));
   if (on_terminal_) {
     // With wrapping off, a long line cannot leave its first row behind.
     fmt::print(stderr, "\r\033[K\033[?7l{}\033[?7h", line);

@@ -1,5 +1,6 @@
 #include "daemon/cli/show.h"
 
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/offline/output_file.h"
 #include "models/chain/model_file.h"
 #include "models/evaluation/description.h"
@@ -11,6 +12,7 @@ Model chosen_model(const std::string& path) {
 }
 
 void show(const std::string& path) {
+  refuse_overwrite("", {path});
   OutputFile out("");
   out.write(describe(chosen_model(path)));
   out.commit();

@@ -5,9 +5,11 @@
 #include <fmt/format.h>
 
 #include "daemon/cli/errors.h"
+#include "daemon/cli/overwrite_check.h"
 #include "daemon/cli/progress.h"
 #include "daemon/offline/output_file.h"
 #include "models/chain/model_file.h"
+#include "models/dataset/printable.h"
 #include "models/dataset/table.h"
 #include "models/evaluation/wording.h"
 #include "models/training/goals.h"
@@ -37,13 +39,13 @@ TableNeeds columns_to_train_on(const TrainArguments& arguments) {
 
 // Returns how many rows they add.
 std::size_t append_inputs(const TrainArguments& arguments, const std::vector<std::string>& paths,
-                          Dataset& dataset) {
+                          Inputs found, Dataset& dataset) {
   if (paths.empty()) return 0;
   const std::size_t before = dataset.size();
   TableNeeds needs = dataset.texts ? TableNeeds{} : columns_to_train_on(arguments);
   needs.window_kind = dataset.window.kind;
-  dataset = load_dataset({paths, arguments.inputs.label}, find_inputs(paths, warn),
-                         std::move(dataset), std::move(needs), {});
+  dataset = load_dataset({paths, arguments.inputs.label}, std::move(found), std::move(dataset),
+                         std::move(needs), {});
   return dataset.size() - before;
 }
 
@@ -75,17 +77,23 @@ void report(const Model& model, const std::string& path) {
   if (model.large_flows) check(model.large_flows->stage, "the large-flow stage");
   if (path == "-") return;
   const bool certified = model.certificate && model.certificate->rule == Rule::kCertified;
-  fmt::print(stderr, "Wrote {}: {} stage(s), {}. `flowsieve show` describes it.\n", path,
+  fmt::print(stderr, "Wrote {}: {} stage(s), {}. `flowsieve show` describes it.\n", printable(path),
              std::ranges::count(model.stages, true, &Stage::enabled),
              certified ? "limits certified" : "no limit certified");
 }
 
 void train_or_refuse(const TrainArguments& arguments) {
   TrainOptions options = options_of(arguments);
+  Inputs training = find_inputs(arguments.inputs.paths, warn);
+  Inputs tuning = find_inputs(arguments.tune_on, warn);
+  Inputs held_out = find_inputs(arguments.certify_on, warn);
+  refuse_overwrite(arguments.output, {label_file(arguments.inputs.label)},
+                   {&training, &tuning, &held_out});
   OutputFile out(arguments.output);  // first, so that a bad path wastes no time
-  Dataset dataset = load_training_set(arguments);
-  options.given_tuning = append_inputs(arguments, arguments.tune_on, dataset);
-  options.given_held_out = append_inputs(arguments, arguments.certify_on, dataset);
+  Dataset dataset = load_training_set(arguments, std::move(training));
+  options.given_tuning = append_inputs(arguments, arguments.tune_on, std::move(tuning), dataset);
+  options.given_held_out =
+      append_inputs(arguments, arguments.certify_on, std::move(held_out), dataset);
   options.full_windows = arguments.full_windows;
   warn_of_gaps(dataset);
   options.features = feature_pool(arguments, dataset);
@@ -125,8 +133,7 @@ std::vector<std::string> feature_pool(const TrainArguments& arguments, const Dat
                        : flow_feature_pool(arguments.features, dataset.window, arguments.kernel);
 }
 
-Dataset load_training_set(const TrainArguments& arguments, const LoadHooks& hooks) {
-  Inputs found = find_inputs(arguments.inputs.paths, warn);
+Dataset load_training_set(const TrainArguments& arguments, Inputs found, const LoadHooks& hooks) {
   if (holds_flows(found)) {
     return load_dataset(arguments.inputs, std::move(found), flow_dataset(),
                         columns_to_train_on(arguments), hooks);
@@ -146,7 +153,8 @@ void train(const TrainArguments& arguments) {
   } catch (const BadRequest& error) {
     throw ExitError(kWrongUsage, error.what());
   } catch (const TooFewFlows& error) {
-    throw ExitError(kLimitNotMet, error.what());
+    // It has a line for each limit, and labels cannot hold a newline.
+    throw ExitError(kLimitNotMet, error.what(), Newlines::kKeep);
   }
 }
 

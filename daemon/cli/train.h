@@ -36,7 +36,8 @@ struct TrainArguments {
 // These throw BadRequest.
 TrainOptions options_of(const TrainArguments& arguments);  // but for the features
 std::vector<std::string> feature_pool(const TrainArguments& arguments, const Dataset& dataset);
-Dataset load_training_set(const TrainArguments& arguments, const LoadHooks& hooks = {});
+Dataset load_training_set(const TrainArguments& arguments, Inputs found,
+                          const LoadHooks& hooks = {});
 
 void train(const TrainArguments& arguments);
 

@@ -5,6 +5,7 @@
 #include "daemon/telemetry/eve.h"
 #include "daemon/telemetry/flow_text.h"
 #include "models/dataset/csv_cell.h"
+#include "models/dataset/printable.h"
 
 namespace flowsieve {
 namespace {
@@ -19,8 +20,14 @@ void append_aligned(std::string& line, const Cells&... cells) {
 
 FlowRows::FlowRows(RowFormat format, const ClassNames& names, std::string model_id)
     : format_(format), names_(names), model_id_(std::move(model_id)), class_cells_(names.size()) {
-  for (std::size_t id = 0; id < names.size(); ++id)
-    append_csv_cell(class_cells_[id], names.name(static_cast<ClassId>(id)));
+  for (std::size_t id = 0; id < names.size(); ++id) {
+    const std::string& name = names.name(static_cast<ClassId>(id));
+    if (format == RowFormat::kCsv) {
+      append_csv_cell(class_cells_[id], name);
+    } else {
+      class_cells_[id] = printable(name);
+    }
+  }
 }
 
 std::string FlowRows::header() const {
@@ -63,7 +70,7 @@ void FlowRows::write_table(const Flow& flow) {
   start[10] = ' ';
   append_aligned(line_, start, name_of(flow.key.protocol), to_string(flow.client()),
                  to_string(flow.server()), flow.packets(), flow.bytes(),
-                 names_.name(flow.verdict.class_id));
+                 class_cells_[index_of(flow.verdict.class_id)]);
   if (flow.verdict.reason != Reason::kMatch)
     line_.append(" (").append(name_of(flow.verdict.reason)).append(")");
   if (flow.verdict.large) line_ += ", large";

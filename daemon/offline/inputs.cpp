@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
 
 #include "daemon/offline/capture_reader.h"
+#include "daemon/offline/folder_walk.h"
 
 namespace flowsieve {
 namespace {
@@ -44,21 +46,6 @@ bool has_extension(fs::path path, const std::vector<std::string>& extensions) {
   return std::ranges::count(extensions, path.extension().native()) > 0;
 }
 
-std::vector<fs::path> visible_files_under(const fs::path& folder) {
-  std::vector<fs::path> files;
-  for (auto entry = fs::recursive_directory_iterator(
-           folder, fs::directory_options::follow_directory_symlink);
-       entry != fs::end(entry); ++entry) {
-    if (entry->path().filename().native().starts_with('.')) {
-      entry.disable_recursion_pending();
-    } else if (entry->is_regular_file()) {
-      files.push_back(entry->path());
-    }
-  }
-  std::ranges::sort(files);
-  return files;
-}
-
 class Finder {
  public:
   Finder(const Warn& warn, const std::vector<std::string>& extensions)
@@ -82,17 +69,23 @@ class Finder {
   }
 
   void add_folder(const std::string& folder) {
-    const std::size_t captures_before = captures_.size();
+    bool has_captures = false;
     std::vector<fs::path> others;
-    for (const fs::path& path : visible_files_under(folder)) {
-      InputFile file(path);
-      if (content_of(file) == Content::kCapture) {
-        add_capture({path, fs::file_size(path)}, first_time_of(std::move(file)));
-      } else {
-        others.push_back(path);
+    for (const fs::path& path : files_under(folder, warn_)) {
+      try {
+        InputFile file(path);
+        if (content_of(file) == Content::kCapture) {
+          has_captures = true;
+          if (is_new(path))
+            add_capture({path, fs::file_size(path)}, first_time_of(std::move(file)));
+        } else {
+          others.push_back(path);
+        }
+      } catch (const std::runtime_error& failure) {
+        warn_(fmt::format("{}; passed over", failure.what()));
       }
     }
-    if (captures_.size() == captures_before) {
+    if (!has_captures) {
       add_tables(folder, others);
     } else if (!others.empty()) {
       warn_(fmt::format("{}: passed over {} file(s) that are not captures, such as {}", folder,
@@ -116,6 +109,13 @@ class Finder {
     Time first_time;
   };
 
+  // Folders that are given together may overlap.
+  bool is_new(const fs::path& path) {
+    if (from_folders_.insert(file_id(path)).second) return true;
+    warn_(path.native() + ": found in an earlier folder too; passed over");
+    return false;
+  }
+
   void add_capture(const Input& input, Time first_time) {
     const auto folder = folders_.emplace(fs::path(input.path).parent_path(), folders_.size()).first;
     captures_.push_back({input, folder->second, first_time});
@@ -127,7 +127,9 @@ class Finder {
       throw std::runtime_error(fmt::format("{}: the folder holds no capture, and no {} file",
                                            folder, fmt::join(extensions_, " or ")));
     }
-    for (const fs::path& path : files) add_file(path);
+    for (const fs::path& path : files) {
+      if (is_new(path)) add_file(path);
+    }
   }
 
   const Warn& warn_;
@@ -135,6 +137,7 @@ class Finder {
   std::vector<Capture> captures_;
   std::vector<Input> tables_;
   std::map<fs::path, std::size_t> folders_;
+  std::set<FileId> from_folders_;
 };
 
 }  // namespace

@@ -80,6 +80,7 @@ class Flattener final : public nlohmann::json::json_sax_t {
   bool end_object() override {
     if (in_list_ > 0) return --in_list_ > 0;
     key_starts_.pop_back();
+    if (key_starts_.empty()) log_.records.back().values.shrink_to_fit();
     if (key_starts_.empty() && log_.needs_time && !log_.records.back().time) {
       throw std::runtime_error(
           fmt::format("the record has no {}; name the key of its time with --time",
@@ -156,9 +157,9 @@ class Flattener final : public nlohmann::json::json_sax_t {
     const auto [entry, is_new] =
         log_.column_by_name.try_emplace(lower_case(trimmed(path_)), log_.columns.size());
     if (is_new) add_column(entry->first);
-    std::vector<double>& values = log_.records.back().values;
-    if (values.size() <= entry->second) values.resize(log_.columns.size(), NAN);
-    if (!std::isnan(std::exchange(values[entry->second], number))) {
+    const std::size_t column = entry->second;
+    log_.records.back().values.push_back({column, number});
+    if (std::exchange(log_.last_records[column], log_.records.size()) == log_.records.size()) {
       throw std::runtime_error(fmt::format(
           "two values have the path {}, if case is ignored; rename one", in_quotes(path_)));
     }
@@ -167,6 +168,7 @@ class Flattener final : public nlohmann::json::json_sax_t {
   void add_column(std::string_view name) {
     const bool is_reserved = name.empty() || name == "time" || name == "start" || name == "label";
     log_.columns.push_back(is_reserved ? '/' + path_ : path_);
+    log_.last_records.push_back(0);
     log_.header_bytes += path_.size() + 1;
     if (log_.header_bytes > kMaxRowBytes) {
       throw std::runtime_error(fmt::format(

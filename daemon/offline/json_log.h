@@ -12,11 +12,16 @@
 
 namespace flowsieve {
 
+struct LogValue {
+  std::size_t column;
+  double number;
+};
+
 struct LogRecord {
   std::optional<Time> time;
   std::string time_text;  // as it was written
   std::string label;
-  std::vector<double> values;  // by column: NaN, or past the end, where the record has none
+  std::vector<LogValue> values;  // only those that it has
 };
 
 struct JsonLog {
@@ -24,6 +29,7 @@ struct JsonLog {
   bool needs_time = false;
   std::vector<std::string> columns;  // paths such as a/b/c, in order of appearance
   std::unordered_map<std::string, std::size_t> column_by_name;  // in lower case, as tables are read
+  std::vector<std::size_t> last_records;  // by column: the latest with a value, counted from 1
   std::size_t header_bytes = 0;
   std::vector<LogRecord> records;
 };

@@ -34,6 +34,10 @@ class FolderLabeller final : public Labeller {
 
 std::unique_ptr<Labeller> folder_labeller() { return std::make_unique<FolderLabeller>(); }
 
+std::string label_file(const std::string& source) {
+  return source == "dpi" || source == "folder" ? "" : source;
+}
+
 std::unique_ptr<Labeller> make_labeller(const std::string& source) {
   if (source.empty()) return nullptr;
   if (source == "dpi") return dpi_labeller();

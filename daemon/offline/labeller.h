@@ -38,6 +38,9 @@ std::unique_ptr<Labeller> folder_labeller();
 // By a table with the columns `community_id` and `label`.
 std::unique_ptr<Labeller> file_labeller(const std::string& path);
 
+// The file that a value of --label names, or empty.
+std::string label_file(const std::string& source);
+
 // For the value of --label: `dpi`, `folder`, a file, or empty for none.
 std::unique_ptr<Labeller> make_labeller(const std::string& source);
 

@@ -104,8 +104,27 @@ void join_labels(std::span<LogRecord> records, const std::string& path, const Wa
   }
 }
 
-double value_of(const LogRecord& record, std::size_t column) {
-  return column < record.values.size() ? record.values[column] : NAN;
+// Keys that name things, such as hosts, make a table that grows with the square of the log.
+void refuse_sparse_table(const JsonLog& log, const std::string& name) {
+  constexpr std::size_t kCellsAlwaysAllowed = 50'000'000;
+  constexpr std::size_t kMostCellsPerValue = 100;
+  const std::size_t cells = log.records.size() * log.columns.size();
+  std::size_t values = 0;
+  for (const LogRecord& record : log.records) values += record.values.size();
+  if (cells <= std::max(kCellsAlwaysAllowed, kMostCellsPerValue * values)) return;
+  throw std::runtime_error(fmt::format(
+      "{}: too sparse for a table: {} records with {} different keys, such as {}, make {} million "
+      "cells for {} values. Past {} million cells, 1 in {} must have a value; keep only the keys "
+      "that records share, with jq for example",
+      name, log.records.size(), log.columns.size(), in_quotes(log.columns.back()),
+      cells / 1'000'000, values, kCellsAlwaysAllowed / 1'000'000, kMostCellsPerValue));
+}
+
+// By column, with NaN where the record has none.
+std::vector<double> cells_of(const LogRecord& record, std::size_t columns) {
+  std::vector<double> cells(columns, NAN);
+  for (const auto& [column, number] : record.values) cells[column] = number;
+  return cells;
 }
 
 std::string log_header(const JsonLog& log, std::span<const std::size_t> lags) {
@@ -124,16 +143,19 @@ std::string log_row(const JsonLog& log, std::size_t row, std::span<const std::si
   std::string line;
   append_csv_cell(line, record.time_text);
   append_csv_cell(line += ',', record.label);
-  for (std::size_t column = 0; column < log.columns.size(); ++column) {
-    const double value = value_of(record, column);
-    line += std::isnan(value) ? "," : fmt::format(",{}", value);
+  const std::vector<double> cells = cells_of(record, log.columns.size());
+  for (const double value : cells) {
+    line += ',';
+    if (!std::isnan(value)) line += fmt::to_string(value);
   }
   for (const std::size_t lag : lags) {
-    for (std::size_t column = 0; column < log.columns.size(); ++column) {
-      const double before = row < lag ? NAN : value_of(log.records[row - lag], column);
-      const double change = value_of(record, column) - before;
+    const std::vector<double> before =
+        cells_of(row < lag ? LogRecord{} : log.records[row - lag], cells.size());
+    for (std::size_t column = 0; column < cells.size(); ++column) {
+      const double change = cells[column] - before[column];
+      line += ',';
       // Later digits would show only the rounding of the subtraction.
-      line += std::isfinite(change) ? fmt::format(",{:.10g}", change) : ",";
+      if (std::isfinite(change)) line += fmt::format("{:.10g}", change);
     }
   }
   return line;
@@ -148,6 +170,7 @@ void extract_log_table(std::span<const Input> logs, const LogTableOptions& optio
   if (log.columns.empty()) {
     throw std::runtime_error(logs.front().path + ": no record holds a number or a list");
   }
+  refuse_sparse_table(log, logs.front().path);
   const auto timed = [](const LogRecord& record) { return record.time.has_value(); };
   if (std::ranges::all_of(log.records, timed)) {
     std::ranges::stable_sort(log.records, {}, &LogRecord::time);

@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "models/dataset/printable.h"
+
 namespace flowsieve {
 namespace {
 
@@ -34,10 +36,16 @@ void guard_draft(const char* path) {
 
 }  // namespace
 
+bool is_standard_output(const std::string& path) {
+  std::error_code no_such_file;
+  return path.empty() || path == "-" ||
+         std::filesystem::equivalent(path, "/dev/stdout", no_such_file);
+}
+
 OutputFile::OutputFile(const std::string& path) : name_(path) {
   namespace fs = std::filesystem;
   std::error_code left_to_opening;
-  if (path.empty() || path == "-") {
+  if (is_standard_output(path)) {
     name_ = "standard output";
     descriptor_ = dup(STDOUT_FILENO);
   } else if (const auto status = fs::status(path, left_to_opening);
@@ -68,8 +76,12 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::write(std::string_view text) {
-  buffer_ += text;
+  is_terminal_ ? buffer_ += printable(text, Newlines::kKeep) : buffer_ += text;
   if (buffer_.size() >= kWriteSize || is_terminal_) flush();
+}
+
+void OutputFile::write_row(std::string_view row) {
+  is_terminal_ ? write(printable(row.substr(0, row.size() - 1)) + '\n') : write(row);
 }
 
 void OutputFile::flush() {

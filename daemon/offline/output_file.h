@@ -6,7 +6,10 @@
 
 namespace flowsieve {
 
-// A result on its way to a file, or to standard output for an empty path or `-`. A file is replaced
+// For an empty path, `-`, or a name of the file that standard output is redirected to.
+bool is_standard_output(const std::string& path);
+
+// A result on its way to a file or to standard output. A file is replaced
 // atomically by `commit`; without it, whatever was there before stays. Errors name the file.
 class OutputFile {
  public:
@@ -15,8 +18,12 @@ class OutputFile {
   OutputFile(const OutputFile&) = delete;
   OutputFile& operator=(const OutputFile&) = delete;
 
-  // Buffered, except on a terminal.
+  // Buffered and unchanged, except on a terminal: that gets control characters escaped.
   void write(std::string_view text);
+
+  // For one row with its newline. On a terminal, a newline within a cell is escaped too.
+  void write_row(std::string_view row);
+
   void commit();
 
   bool is_terminal() const { return is_terminal_; }

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "models/dataset/printable.h"
+
 namespace flowsieve {
 namespace {
 
@@ -55,7 +57,7 @@ std::string Summary::text(const PipelineCounters& counters) const {
   for (std::size_t id = classes_.size(); id-- > 0;) {
     if (classes_[id].flows == 0) continue;
     order.push_back(static_cast<ClassId>(id));
-    width = std::max(width, names_.name(order.back()).size());
+    width = std::max(width, printable(names_.name(order.back())).size());
   }
   std::ranges::stable_sort(order, std::greater{}, [&](ClassId id) {
     return id == ClassId::kUnknown ? 0 : classes_[index_of(id)].flows;
@@ -66,7 +68,7 @@ std::string Summary::text(const PipelineCounters& counters) const {
   for (const ClassId id : order) {
     const Total& total = classes_[index_of(id)];
     const std::size_t bar = (total.flows * kBarWidth + all_.flows - 1) / all_.flows;
-    text += fmt::format("{}  {:#<{}}\n", line(names_.name(id), total, width), "", bar);
+    text += fmt::format("{}  {:#<{}}\n", line(printable(names_.name(id)), total, width), "", bar);
   }
   for (const auto& reason : kReasons) {
     const Total& total = unknown_[index_of(reason.value)];

@@ -9,7 +9,8 @@
 #include <tuple>
 
 #include <boost/locale/utf.hpp>
-#include <fmt/core.h>
+
+#include "models/dataset/printable.h"
 
 namespace flowsieve {
 namespace {
@@ -77,15 +78,7 @@ bool is_utf8(std::string_view text) {
   return true;
 }
 
-std::string in_quotes(std::string_view text) {
-  const bool valid = is_utf8(text);
-  std::string shown = "'";
-  for (const unsigned char byte : text) {
-    const bool plain = byte >= ' ' && byte != 0x7f && (valid || byte < 0x80);
-    shown += plain ? std::string(1, static_cast<char>(byte)) : fmt::format("\\x{:02x}", byte);
-  }
-  return shown + "'";
-}
+std::string in_quotes(std::string_view text) { return "'" + printable(text) + "'"; }
 
 bool is_absent(std::string_view cell) {
   constexpr std::array<std::string_view, 7> kWords{"", "na", "n/a", "#n/a", "nan", "null", "none"};

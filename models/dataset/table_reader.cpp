@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <tuple>
 #include <utility>
 
 #include <fmt/core.h>
@@ -40,6 +41,13 @@ bool has_thousands_mark(std::string_view text, char separator) {
   }
   if (!text.empty()) return parse_number(text).has_value();
   return mark != ',' || separator == ',' || groups > 1;
+}
+
+// 23.089 or 23,089, which only the table's other numbers can explain.
+bool may_be_thousands(std::string_view number, std::size_t mark) {
+  const std::size_t first = number.find_first_of(kDigits);
+  return first < mark && mark - first <= 3 && number[first] != '0' && number.size() == mark + 4 &&
+         number.find_first_not_of(kDigits, mark + 1) == std::string_view::npos;
 }
 
 // A spreadsheet may show 0.45 as 45%.
@@ -102,12 +110,13 @@ void TableReader::read_row(CsvReader::Cells cells) {
   sink_(row);
 }
 
-Cell TableReader::read_cell(std::string_view text, Source& source, bool takes_text) const {
+Cell TableReader::read_cell(std::string_view text, Source& source, bool takes_text) {
   if (has_thousands_mark(text, csv_.separator())) {
     csv_.fail(source.column, "a number with a decimal point and no thousands mark");
   }
   if (const auto number = parse_quantity(text)) {
     ++source.numbers;
+    check_decimal_mark(text, source.column);
     return {static_cast<float>(std::clamp<double>(*number, -FLT_MAX, FLT_MAX))};
   }
   if (is_absent(text) || text == "?" || text == "-") return {};
@@ -119,6 +128,23 @@ Cell TableReader::read_cell(std::string_view text, Source& source, bool takes_te
   }
   source.text = lower_case(text_of_csv_cell(text));
   return {.text = source.text};
+}
+
+void TableReader::check_decimal_mark(std::string_view number, std::size_t column) {
+  const std::size_t place = number.find_first_of(".,");
+  if (place == std::string_view::npos) return;
+  const bool is_point = number[place] == '.';
+  MarkUses& uses = is_point ? points_ : commas_;
+  std::string& first = may_be_thousands(number, place) ? uses.doubtful : uses.decimal;
+  if (!first.empty()) return;
+  first = csv_.describe(column);
+  for (const auto& [one, other] : {std::tie(points_, commas_), std::tie(commas_, points_)}) {
+    if (one.doubtful.empty() || other.decimal.empty()) continue;
+    throw std::runtime_error(
+        fmt::format("{}, which may be thousands, since {}; save the table with one decimal mark "
+                    "and no thousands mark",
+                    one.doubtful, other.decimal));
+  }
 }
 
 std::vector<std::string> TableReader::review_mixed_columns() const {

@@ -51,9 +51,16 @@ class TableReader {
     std::string first_digits;  // the same, for text with a digit in it
   };
 
+  // The first number of each kind that has a mark, in words.
+  struct MarkUses {
+    std::string decimal;
+    std::string doubtful;  // it could also mark thousands
+  };
+
   void find_columns();
   void read_row(CsvReader::Cells cells);
-  Cell read_cell(std::string_view text, Source& source, bool takes_text) const;
+  Cell read_cell(std::string_view text, Source& source, bool takes_text);
+  void check_decimal_mark(std::string_view number, std::size_t column);
 
   TableNeeds needs_;
   std::function<void(const TableRow&)> sink_;
@@ -61,6 +68,7 @@ class TableReader {
   std::vector<Source> sources_;
   std::vector<Cell> values_;
   std::optional<std::size_t> label_, start_;
+  MarkUses points_, commas_;
 };
 
 }  // namespace flowsieve

@@ -4,6 +4,8 @@
 
 #include <fmt/core.h>
 
+#include "models/dataset/printable.h"
+
 namespace flowsieve {
 namespace {
 
@@ -17,8 +19,9 @@ std::string lay_out(const TextTable& table) {
   std::vector<TextTable::Line> lines{table.header};
   lines.insert(lines.end(), table.lines.begin(), table.lines.end());
   std::vector<std::size_t> widths(table.header.size());
-  for (const auto& line : lines) {
+  for (auto& line : lines) {
     for (std::size_t column = 0; column < line.size(); ++column) {
+      line[column] = printable(line[column]);
       widths[column] = std::max(widths[column], width_of(line[column]));
     }
   }
@@ -35,6 +38,8 @@ std::string lay_out(const TextTable& table) {
 
 std::string wrap(std::string_view paragraph, std::size_t hang) {
   constexpr std::size_t kWidth = 100;
+  const std::string escaped = printable(paragraph);
+  paragraph = escaped;
   std::string text;
   while (paragraph.size() > kWidth - hang) {
     const std::size_t space = paragraph.rfind(' ', kWidth - hang);

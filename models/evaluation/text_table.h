@@ -14,6 +14,7 @@ struct TextTable {
   std::vector<Line> lines;
 };
 
+// This and `wrap` escape control characters.
 std::string lay_out(const TextTable& table);
 
 // Breaks a paragraph into lines for a terminal. Later lines are indented by `hang`.
