@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::uint32_t kSmallestMtu = 576;
 constexpr std::uint32_t kLargestJumboMtu = 9216;
+constexpr std::uint32_t kMostSlack = 80;  // that senders leave for tunnels
 constexpr std::uint32_t kLargestMerge = 512 << 10;  // Linux's, with BIG TCP
 
 template <typename Header>
@@ -38,7 +39,15 @@ std::uint32_t segment_size_of(const Frame& frame, const Packet& packet, std::uin
   const std::uint32_t usual = kEthernetMtu - headers;
   if (mtu <= kEthernetMtu && packet.payload_size % usual == 0) return usual;
   if (mtu == 0) return length > kLargestJumboMtu ? usual : 0;
-  return length > mtu ? std::max<std::uint32_t>(mtu, kSmallestMtu) - headers : 0;
+  if (length <= mtu) return 0;
+
+  // Or somewhat smaller ones. Only the end of a write, which is pushed, is shorter than the rest.
+  const std::uint32_t offered = std::max<std::uint32_t>(mtu, kSmallestMtu) - headers;
+  const std::uint32_t count = (packet.payload_size - 1) / offered + 1;
+  const std::uint32_t even = packet.payload_size / count;
+  const bool pushed = (packet.flags.bits & (TcpFlags::kPush | TcpFlags::kFin)) != 0;
+  const bool comes_out_even = even * count == packet.payload_size && offered - even <= kMostSlack;
+  return !pushed && comes_out_even ? even : offered;
 }
 
 Frame cut_segment(const Frame& frame, const Packet& packet, std::uint32_t offset,

@@ -52,6 +52,7 @@ struct TcpFlags {
   static constexpr std::uint8_t kFin = 0x01;
   static constexpr std::uint8_t kSyn = 0x02;
   static constexpr std::uint8_t kRst = 0x04;
+  static constexpr std::uint8_t kPush = 0x08;
   static constexpr std::uint8_t kAck = 0x10;
 
   std::uint8_t bits = 0;

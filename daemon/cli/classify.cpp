@@ -52,6 +52,7 @@ void classify_captures(std::vector<Input> captures, const Model& model, RowForma
   RowWriter writer(rows, summary, out);
   Pipeline pipeline(replay_options(), writer);
   pipeline.use(&chain);
+  pipeline.use(replay_memory());
 
   Replay replay(std::move(captures), warn);
   out.write(rows.header());

@@ -15,6 +15,10 @@ PipelineOptions replay_options() {
           .sweep_period = std::chrono::seconds{20}};
 }
 
+std::shared_ptr<VerdictMemory> replay_memory() {
+  return std::make_shared<VerdictMemory>(VerdictMemory::kDefaultCapacity, 0, false);
+}
+
 Replay::Replay(std::vector<Input> captures, Warn warn)
     : captures_(std::move(captures)), warn_(std::move(warn)) {
   for (const Input& capture : captures_) total_size_ += capture.size;
@@ -54,7 +58,7 @@ void Replay::close_file() {
 }
 
 void Replay::throw_failures() const {
-  if (!failures_.empty()) throw std::runtime_error(fmt::to_string(fmt::join(failures_, "\n")));
+  if (!failures_.empty()) throw std::runtime_error(fmt::to_string(fmt::join(failures_, "; ")));
 }
 
 std::optional<double> Replay::share_done() const {

@@ -16,6 +16,9 @@ namespace flowsieve {
 // For a pipeline that reads captures: its table grows, so that no flow is evicted or skipped.
 PipelineOptions replay_options();
 
+// Its seed is fixed, so that a crowded one forgets the same flows at each run.
+std::shared_ptr<VerdictMemory> replay_memory();
+
 // What to give `Pipeline::expire` after a burst: more than the flows that a burst can begin.
 inline constexpr std::size_t kReplayExpiryBudget = 2 * kMaxBurst;
 

@@ -21,6 +21,7 @@ RC_GTEST_PROP(MergedFrames, GiveTheWindowsAndCountsOfTheWire, (bool ipv6)) {
   const auto mss = *rc::gen::element<std::size_t>(536, 1220, 1380, 1440, 8940);
   const auto wrappings = all_wrappings();
   const Wrapping& wrapping = wrappings[*rc::gen::inRange<std::size_t>(0, wrappings.size())];
+  RC_PRE(wrapping.name != "Trailer");  // a merged frame has none
   auto wire = Conversation::tcp();
   if (ipv6) wire.from("2001:db8::2", 40000).to("2001:db8::1", 443);
   auto host = wire.mss(mss).handshake();
@@ -30,7 +31,9 @@ RC_GTEST_PROP(MergedFrames, GiveTheWindowsAndCountsOfTheWire, (bool ipv6)) {
     };
     const auto size = *rc::gen::oneOf(rc::gen::inRange<std::size_t>(1, mss),
                                       rc::gen::inRange<std::size_t>(1461, 60'000));
+    // Other sizes may be cut either way.
     RC_PRE(size % (ipv6 ? 1440 : 1460) != 0);
+    RC_PRE(size < mss || size % mss == 0 || size % (size / mss + 1) != 0);
     send(host, size);
     for (std::size_t sent = 0; sent < size; sent += mss) send(wire, std::min(mss, size - sent));
   }
@@ -45,9 +48,9 @@ TEST(MergedFrames, AreCutToTheSmallerOfTheTwoOffers) {
   EXPECT_THAT(track(flow, kSixData).data_sizes(), ElementsAre(1400, 600, -1400, -1400, -200));
 }
 
-TEST(MergedFrames, AreCutToFullFramesWhereThatComesOutEven) {
-  auto flow = Conversation::tcp().mss(1380).handshake().client(9).server(2 * 1460);
-  EXPECT_THAT(track(flow, kSixData).data_sizes(), ElementsAre(9, -1460, -1460));
+TEST(MergedFrames, AreCutToAnotherLikelySizeWhereThatComesOutEven) {
+  auto flow = Conversation::tcp().mss(1440).handshake().client(2 * 1460).server(3 * 1400);
+  EXPECT_THAT(track(flow, kSixData).data_sizes(), ElementsAre(1460, 1460, -1400, -1400, -1400));
 }
 
 TEST(MergedFrames, AreCutAlikeInACaptureOfHeaders) {

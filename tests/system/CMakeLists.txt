@@ -5,7 +5,7 @@ add_dependencies(offline_commands_test flowsieve flowsieved)
 flowsieve_test(daemon_test
   SOURCES bridge_failure_test.cpp bridge_interfaces_test.cpp bridge_test.cpp daemon_control_test.cpp
           daemon_policy_test.cpp daemon_read_test.cpp daemon_stalls_test.cpp deploy_test.cpp
-          namespaces.cpp running_daemon.cpp
+          lasting_policy_test.cpp namespaces.cpp running_daemon.cpp tap_test.cpp
   LIBRARIES flowsieve_chain flowsieve_files nlohmann_json::nlohmann_json
   LABELS threaded)
 add_dependencies(daemon_test flowsieve flowsieved)

@@ -88,6 +88,26 @@ TEST(DaemonPolicy, DropsAllButExemptFlows) {
     EXPECT_EQ(event["action"], event["src_port"] == 2000 ? "drop" : "pass");
 }
 
+TEST(DaemonPolicy, ExemptsAWholeFlowByTheVlanOfEitherDirection) {
+  const auto in_vlans = [](int to_server, int to_client) {
+    return [=](const Bytes& packet, Direction direction) {
+      const int vlan = direction == Direction::kToServer ? to_server : to_client;
+      return ethernet(join({be16(0x8100), be16(vlan), ether_type_of(packet), packet}));
+    };
+  };
+  Json configuration = policy_in_mode("enforce");
+  configuration["policy"]["exempt"] = {{"vlans", {12}}};
+  const Bridged out = through_bridge(merge({exchange(kBannedSize, 2000).frames(in_vlans(5, 6)),
+                                            exchange(kBannedSize, 2001).frames(in_vlans(12, 6)),
+                                            exchange(kBannedSize, 2002).frames(in_vlans(5, 12))}),
+                                     configuration);
+  EXPECT_EQ(out.sent.size(), 5 + 2 * 8);
+  for (const Json& event : out.events) {
+    EXPECT_EQ(event["action"], event["src_port"] == 2000 ? "drop" : "pass");
+    EXPECT_EQ(event["vlan"][0], event["src_port"] == 2000 ? 5 : 12);
+  }
+}
+
 TEST(DaemonPolicy, ActsOnUnknownOnlyWhenAskedAndNeverMidStream) {
   const Frames frames =
       merge({exchange(kUnknownSize, 2000).frames(),
@@ -119,6 +139,57 @@ Frames fragmented_flow(std::uint16_t port) {
   }
   return frames;
 }
+
+// Six datagrams that name the flow, and then 100 of 20 fragments each. The ids of all flows are
+// alike, and their hosts are neighbours.
+Frames flow_with_large_datagrams(std::size_t first_size, int host, bool ipv6) {
+  const std::string from = (ipv6 ? "2001:db8::" : "192.0.2.") + std::to_string(host);
+  const std::string to = ipv6 ? "2001:db8::99" : "192.0.2.99";
+  Conversation opening = Conversation::udp().from(from, 2000).to(to, 9);
+  for (int i = 0; i < 6; ++i) opening.client(first_size);
+  Frames frames = opening.frames();
+  const Bytes datagram = udp(2000, 9, Bytes(19'992));
+  for (std::uint16_t id = 100; id < 200; ++id) {
+    for (std::ptrdiff_t at = 0; at < 20'000; at += 1000) {
+      const Bytes part(datagram.begin() + at, datagram.begin() + at + 1000);
+      const bool more = at < 19'000;
+      Bytes packet = ipv6 ? ip(from, to, 44, join({{17, 0}, be16(at + more), be32(id), part}))
+                          : ip(from, to, 17, part, id);
+      if (!ipv6) std::ranges::copy(be16(at / 8 + (more ? 0x2000 : 0)), packet.begin() + 6);
+      frames.push_back({in_ethernet(packet), frames.back().time + Duration{1}});
+    }
+  }
+  return frames;
+}
+
+class Fragments : public testing::TestWithParam<bool> {};
+
+TEST_P(Fragments, ShareTheFateOfTheirFirst) {
+  const bool ipv6 = GetParam();
+  Json configuration = policy_in_mode("enforce");
+  configuration["workers"] = 2;
+  configuration["policy"]["classes"]["bulk"] = {{"action", "limit"}, {"rate", "8kbit"}, {"burst", 110'000}};
+  const Bridged out = through_bridge(merge({flow_with_large_datagrams(kUnknownSize, 1, ipv6),
+                                            flow_with_large_datagrams(kVoiceSize, 2, ipv6),
+                                            flow_with_large_datagrams(kBannedSize, 3, ipv6),
+                                            flow_with_large_datagrams(kBulkSize, 4, ipv6)}),
+                                     configuration);
+  std::map<int, int> sent;  // fragments, by host
+  std::map<int, int> marked;
+  for (const Bytes& frame : out.sent) {
+    if (frame.size() != 1000 + (ipv6 ? 62 : 34)) continue;
+    const int host = frame[ipv6 ? 37 : 29];
+    if (ipv6 && frame[20] != 44) continue;
+    ++sent[host];
+    marked[host] += (ipv6 ? (frame[14] << 8 | frame[15]) >> 6 & 63 : frame[kTrafficClassAt] >> 2) == 46;
+  }
+  using testing::Pair;
+  EXPECT_THAT(sent, ElementsAre(Pair(1, 2000), Pair(2, 2000), Pair(4, testing::AnyOf(100, 120))));
+  EXPECT_THAT(marked, ElementsAre(Pair(1, 0), Pair(2, 2000), Pair(4, 0)));
+}
+
+INSTANTIATE_TEST_SUITE_P(Of, Fragments, testing::Bool(),
+                         [](const auto& ipv6) { return ipv6.param ? "Ipv6" : "Ipv4"; });
 
 TEST(DaemonPolicy, KeepsEachFlowsFramesWholeAndInOrderOverFourWorkers) {
   std::vector<Frames> flows;

@@ -13,6 +13,7 @@ namespace {
 // All that went between one pair of endpoints.
 struct Tuple {
   std::size_t packets = 0;
+  std::size_t most_extra = 0;  // packets that its TCP frames over 1,500 bytes may stand for
   std::set<std::string> flows;
   double last_time = 0;
   std::size_t long_pauses = 0;  // tshark has no idle timeout
@@ -52,9 +53,15 @@ class Comparison {
   std::set<std::string> disputed_protocols() {
     std::set<std::string> disputed;
     for (const auto& [id, tuple] : theirs) {
-      if (!ours.contains(id) || ours[id].packets != tuple.packets) disputed.insert(protocols_[id]);
+      if (!agree_on(id)) disputed.insert(protocols_[id]);
     }
     return disputed;
+  }
+
+  bool agree_on(const std::string& id) const {
+    const Tuple& tuple = theirs.at(id);
+    return ours.contains(id) && ours.at(id).packets >= tuple.packets &&
+           ours.at(id).packets <= tuple.packets + tuple.most_extra;
   }
 
   Tuples theirs;
@@ -66,13 +73,15 @@ class Comparison {
         {"tshark", "-n", "-r", merged_, "--enable-protocol", "communityid", "-oip.defragment:FALSE",
          "-oipv6.defragment:FALSE", "-otcp.desegment_tcp_streams:FALSE",
          "-Y(tcp || udp) && !icmp && !icmpv6", "-Tfields", "-Eoccurrence=l", "-ecommunityid",
-         "-etcp.stream", "-eudp.stream", "-eframe.protocols", "-eframe.time_epoch"});
+         "-etcp.stream", "-eudp.stream", "-eframe.protocols", "-eframe.time_epoch", "-etcp.len", "-etcp.hdr_len", "-eipv6.plen"});
     for (const std::string& line : lines_of(tshark.out)) {
       const auto cells = split(line, '\t');
       Tuple& tuple = theirs[cells[0]];
       const double time = std::stod(cells[4]);
       tuple.long_pauses += tuple.packets++ > 0 && time - tuple.last_time > 60;
       tuple.last_time = time;
+      if (!cells[5].empty() && std::stoul(cells[5]) + std::stoul(cells[6]) > (cells[7].empty() ? 1480 : 1460))
+        tuple.most_extra += std::stoul(cells[5]) / 1200;
       tuple.flows.insert(cells[1].empty() ? cells[2] : cells[1]);
       protocols_[cells[0]] = cells[3];
     }
@@ -113,9 +122,7 @@ TEST(Tshark, DiffersOnlyInTunnelsWithoutAFlowAndInTinyFragments) {
     EXPECT_THAT(Comparison(set).disputed_protocols(), testing::Each(explained)) << set;
   }
   const Comparison fragments("peafowl");
-  const auto differs = [&](const auto& entry) {
-    return fragments.ours.at(entry.first).packets != entry.second.packets;
-  };
+  const auto differs = [&](const auto& entry) { return !fragments.agree_on(entry.first); };
   EXPECT_EQ(std::ranges::count_if(fragments.theirs, differs), 1);
 }
 
