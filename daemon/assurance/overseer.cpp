@@ -28,7 +28,8 @@ void Overseer::hear(std::span<const FlowEvent> events, const Names& /*names*/) {
   if (!drift) return;
   drift->age(present_instant());
   for (const FlowEvent& event : events) {
-    if (!event.end && !event.interim && event.flow.model == active_) drift->add(event.flow.verdict);
+    const bool new_verdict = !event.end && !event.interim && !event.flow.recalled;
+    if (new_verdict && event.flow.model == active_) drift->add(event.flow.verdict);
   }
 }
 

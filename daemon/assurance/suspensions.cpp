@@ -1,12 +1,11 @@
 #include "daemon/assurance/suspensions.h"
 
-#include <filesystem>
 #include <fstream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "daemon/posix.h"
+#include "daemon/assurance/state_file.h"
 #include "daemon/telemetry/journal.h"
 
 namespace flowsieve {
@@ -43,15 +42,8 @@ std::vector<std::string> Suspensions::of(const std::string& model) const {
 }
 
 void Suspensions::save() const {
-  if (file_.empty()) return;
-  const std::string draft = file_ + ".new";
-  std::ofstream out(draft);
-  out << nlohmann::json{{"format", 1}, {"suspended", by_model_}} << '\n';
-  out.close();
-  if (!out || std::rename(draft.c_str(), file_.c_str()) != 0) {
-    log_warning(fmt::format("cannot write {}: {}; a restart would not know of this change", file_,
-                            error_text(errno)));
-  }
+  const nlohmann::json state{{"format", 1}, {"suspended", by_model_}};
+  if (const auto warning = save_state(file_, state.dump())) log_warning(*warning);
 }
 
 }  // namespace flowsieve

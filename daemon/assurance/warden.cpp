@@ -47,48 +47,30 @@ Feedback read_feedback(const Field& field, const decltype(TrueClass::known)& kno
 
 Warden::Warden(boost::asio::io_context& io, Governor& governor, Methods& methods, Announce announce)
     : io_(io), governor_(governor), announce_(std::move(announce)) {
-  methods["feedback"] = audit_methods_["feedback"] = [this](const Field& parameters, Reply&) {
-    return take_feedback(parameters);
+  methods["feedback"] = audit_methods_["feedback"] = [this](const RpcCall& call) {
+    call.answer(take_feedback(call.parameters()));
   };
   // No payload ever crosses the control socket.
-  methods["samples"] = [this](const Field& /*parameters*/, Reply& /*reply*/) {
+  methods["samples"] = [this](const RpcCall& call) {
     if (!audit_socket_) throw std::runtime_error(kSamplingIsOff);
     const std::string& path = governor_.active().settings.outlets.audit_socket;
-    return nlohmann::json{{"socket", std::filesystem::absolute(path)}}.dump();
+    call.answer(nlohmann::json{{"socket", std::filesystem::absolute(path)}}.dump());
   };
-  audit_methods_["samples"] = [](const Field& parameters, Reply& reply) {
-    parameters.allow_keys({});
-    reply.subscribe = true;
-    return R"({"subscribed":true})";
+  audit_methods_["samples"] = subscribe;
+  methods["restore"] = [this](const RpcCall& call) {
+    call.parameters().allow_keys({"class"});
+    restore(call.parameters().at("class").text());
+    call.answer(in_force(governor_));
   };
-  methods["restore"] = [this](const Field& parameters, Reply& /*reply*/) {
-    parameters.allow_keys({"class"});
-    restore(parameters.at("class").text());
-    return in_force(governor_);
-  };
-  add_shadow_methods(methods);
   open_audit_socket(governor.active().settings.outlets);
-}
-
-void Warden::add_shadow_methods(Methods& methods) {
-  methods["shadow"] = [this](const Field& parameters, Reply& /*reply*/) {
-    parameters.allow_keys({"model"});
-    const auto model = parameters.find("model");
-    governor_.set_shadow(model ? std::optional(model->text()) : std::nullopt);
-    return in_force(governor_);
-  };
-  methods["promote"] = [this](const Field& parameters, Reply& /*reply*/) {
-    parameters.allow_keys({});
-    const std::vector<std::string> warnings = governor_.promote();
-    return in_force(governor_, warnings);
-  };
 }
 
 void Warden::open_audit_socket(const Outlets& outlets) {
   if (outlets.audit_socket.empty()) return;
-  audit_socket_.emplace(io_, outlets.audit_socket, [this](std::string_view line) {
-    return answer_request(line, audit_methods_);
-  });
+  audit_socket_.emplace(io_, outlets.audit_socket,
+                        [this](const std::string& line, Respond respond) {
+                          answer_request(line, audit_methods_, std::move(respond));
+                        });
   if (!outlets.audit_group.empty()) open_to_group(outlets.audit_socket, outlets.audit_group);
 }
 

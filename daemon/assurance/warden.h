@@ -23,7 +23,6 @@ class Warden {
 
  private:
   void open_audit_socket(const Outlets& outlets);
-  void add_shadow_methods(Methods& methods);
   std::string take_feedback(const Field& parameters);
   void suspend_broken_classes();
   void restore(const std::string& name);

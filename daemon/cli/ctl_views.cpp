@@ -56,13 +56,17 @@ std::string action_of(const RpcValue& row) {
 std::string headline(const RpcValue& status) {
   std::vector<std::string> ports;
   for (const RpcValue& port : status.at("ports")) {
-    ports.push_back(text_in(port, "name") + (port.at("up") ? "" : " (down)"));
+    const std::string note = port.at("up") ? printable(port.value("mode", "")) : "down";
+    ports.push_back(text_in(port, "name") + (note.empty() ? "" : " (" + note + ")"));
   }
   const auto seconds =
       static_cast<std::uint64_t>(std::max(status.at("uptime_seconds").get<double>(), 0.0));
-  return fmt::format("{} {}, {}, up {}:{:02}:{:02}\n", text_in(status, "attachment"),
+  std::string view = fmt::format("{} {}, {}, up {}:{:02}:{:02}\n", text_in(status, "attachment"),
                      fmt::join(ports, " and "), in_force_view(status), seconds / 3600,
                      seconds / 60 % 60, seconds % 60);
+  for (const RpcValue& warning : status.value("warnings", RpcValue::array()))
+    view += fmt::format("Warning  {}\n", printable(warning.get<std::string>()));
+  return view;
 }
 
 std::string table_line(const RpcValue& status) {

@@ -4,6 +4,7 @@
 #include "daemon/cli/program.h"
 #include "daemon/control/protocol.h"
 #include "daemon/control/service.h"
+#include "daemon/telemetry/standard_error.h"
 #include "models/dataset/printable.h"
 
 namespace flowsieve {
@@ -46,6 +47,7 @@ void check_log_path(const Flags& flags, const Settings& settings) {
 }
 
 void run_daemon(const Flags& flags, bool only_check) {
+  if (!only_check) detach_standard_error();
   Governor governor(flags);
   const Deployment& deployment = governor.active();
   check_log_path(flags, deployment.settings);

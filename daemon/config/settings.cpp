@@ -68,8 +68,11 @@ void read_timeouts(const Field& field, Timeouts& timeouts) {
   read("tcp_closed", timeouts.tcp_closed);
 }
 
-void read_flow_table(const Field& field, DataplaneOptions& options) {
-  field.allow_keys({"capacity", "pending", "timeouts", "interim"});
+void read_flow_table(const Field& field, Settings& settings) {
+  field.allow_keys({"capacity", "pending", "remembered", "timeouts", "interim"});
+  DataplaneOptions& options = settings.dataplane;
+  if (const auto remembered = field.find("remembered"))
+    settings.remembered_flows = remembered->whole(VerdictMemory::kBlock, kGreatestCapacity);
   if (const auto capacity = field.find("capacity")) {
     options.flows = capacity->whole(std::uint64_t{4} * kMaxWorkers, kGreatestCapacity);
   }
@@ -156,7 +159,7 @@ void read_configuration(const std::string& path, Settings& settings) {
   reader.read_shared_keys(root);
   if (const auto audit = root.find("audit")) reader.read_audit(*audit);
   if (const auto policy = root.find("policy")) settings.policy = read_policy(*policy);
-  if (const auto flows = root.find("flows")) read_flow_table(*flows, settings.dataplane);
+  if (const auto flows = root.find("flows")) read_flow_table(*flows, settings);
   if (const auto dataplane = root.find("dataplane")) read_dataplane(*dataplane, settings.dataplane);
 }
 

@@ -43,6 +43,7 @@ struct Settings {
   std::string model;  // empty for the shipped one
   PolicySettings policy;
   DataplaneOptions dataplane;
+  std::uint32_t remembered_flows = VerdictMemory::kDefaultCapacity;
   Outlets outlets;
 };
 

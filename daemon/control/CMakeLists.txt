@@ -4,7 +4,9 @@ pkg_check_modules(fixbuf REQUIRED IMPORTED_TARGET GLOBAL libfixbuf)
 
 # All of flowsieved that lies between its command line and its dataplane.
 flowsieve_library(flowsieve_control
-  SOURCES control_server.cpp deployment.cpp governor.cpp methods.cpp rpc.cpp service.cpp
+  SOURCES control_server.cpp deployment.cpp governor.cpp loader.cpp methods.cpp mode_requests.cpp
+          mode_setting.cpp rpc.cpp service.cpp verdict_file.cpp ../assurance/state_file.cpp
+          ../telemetry/line_writer.cpp ../telemetry/standard_error.cpp
           ../assurance/ledger.cpp ../assurance/overseer.cpp ../assurance/report.cpp
           ../assurance/sample_text.cpp ../assurance/scorecard.cpp ../assurance/suspensions.cpp
           ../assurance/warden.cpp ../telemetry/ipfix_encoder.cpp ../telemetry/ipfix_exporter.cpp

@@ -2,7 +2,7 @@
 
 #include <deque>
 #include <filesystem>
-#include <set>
+#include <list>
 #include <utility>
 
 #include <boost/asio/io_context.hpp>
@@ -23,8 +23,9 @@ using Local = asio::local::stream_protocol;
 using SharedText = std::shared_ptr<const std::string>;
 
 constexpr std::size_t kMostClients = 128;
+constexpr std::size_t kMostSubscribers = 128;  // on top of those
 
-// Of events that wait for one subscriber, and for the control thread.
+// Of events that wait for one subscriber, and for the server's thread.
 constexpr std::size_t kLargestBacklog = 8 << 20;
 
 void clear_way_for_socket(asio::io_context& io, const std::filesystem::path& path) {
@@ -63,38 +64,51 @@ Local::acceptor listen_privately(asio::io_context& io, const std::string& path) 
 
 // Outlives the server, for handlers that the io_context has yet to destroy.
 struct ControlServer::Shared {
+  using Sessions = std::list<std::shared_ptr<Session>>;
+
+  bool make_room(std::size_t keep);
+
   Answer answer;
-  std::set<Session*> sessions;
+  Sessions clients;  // in the order of their last requests
+  Sessions listeners;
   std::atomic<std::uint64_t> subscribers = 0;
   std::atomic<std::uint64_t> events_lost = 0;
   std::atomic<std::size_t> posted_bytes = 0;
+  std::atomic<std::size_t> unsent_outputs = 0;
 };
 
-// Lives while it has a read or a write under way. It reads a request only when the last answer is
-// out.
+// It reads a request only when the last answer is out.
 class ControlServer::Session : public std::enable_shared_from_this<Session> {
  public:
   Session(Local::socket socket, std::shared_ptr<Shared> shared)
-      : socket_(std::move(socket)), shared_(std::move(shared)) {
-    shared_->sessions.insert(this);
-  }
-  ~Session() {
-    shared_->sessions.erase(this);
-    shared_->subscribers -= subscribed_;
+      : socket_(std::move(socket)), shared_(std::move(shared)) {}
+  ~Session() { shared_->unsent_outputs -= output_.size(); }
+
+  void start() {
+    place_ = shared_->clients.insert(shared_->clients.end(), shared_from_this());
+    boost::system::error_code ignored;
+    std::ignore = socket_.non_blocking(true, ignored);
+    read();
   }
 
-  void read() {
-    asio::async_read_until(
-        socket_, asio::dynamic_buffer(input_, kLongestRequest), '\n',
-        [self = shared_from_this()](auto error, std::size_t size) { self->on_read(error, size); });
-  }
-
+  // Tells the client why, if that can be done at once.
   void refuse(const std::string& cause) {
-    send_answer(error_line(RpcError::kInvalidRequest, cause), false);
+    const std::string line = error_line(RpcError::kInvalidRequest, cause);
+    boost::system::error_code ignored;
+    if (output_.empty()) socket_.send(asio::buffer(line), 0, ignored);
+    close();
+  }
+
+  void close() {
+    if (!socket_.is_open()) return;
+    boost::system::error_code ignored;
+    std::ignore = socket_.close(ignored);
+    shared_->subscribers -= subscribed_;
+    const auto self = std::move(*place_);
+    (subscribed_ ? shared_->listeners : shared_->clients).erase(place_);
   }
 
   void notify(const SharedText& lines, std::size_t count) {
-    if (!subscribed_) return;
     if (backlog_ > kLargestBacklog) {
       shared_->events_lost += count;
     } else {
@@ -102,39 +116,59 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
     }
   }
 
-  bool sending() const { return !output_.empty(); }
-
  private:
   struct Output {
     SharedText text;
     bool then_read;
   };
 
+  void read() {
+    asio::async_read_until(
+        socket_, asio::dynamic_buffer(input_, kLongestRequest), '\n',
+        [self = shared_from_this()](auto error, std::size_t size) { self->on_read(error, size); });
+  }
+
   void on_read(boost::system::error_code error, std::size_t size) {
+    if (!socket_.is_open()) return;
     if (error == asio::error::not_found) {
       return refuse(fmt::format("a request may have {} bytes at most", kLongestRequest));
     }
     if (error == asio::error::eof && !input_.empty()) {
       size = input_.size();  // a last request without its newline
     } else if (error) {
+      if (!subscribed_) return close();
       // A subscriber may close its own direction and go on listening.
-      if (subscribed_)
-        socket_.async_wait(Local::socket::wait_error, [self = shared_from_this()](auto) {});
-      return;
+      return socket_.async_wait(Local::socket::wait_error,
+                                [self = shared_from_this()](auto) { self->close(); });
     }
-    Reply reply = shared_->answer(std::string_view(input_).substr(0, size));
+    if (!subscribed_) shared_->clients.splice(shared_->clients.end(), shared_->clients, place_);
+    std::string request = input_.substr(0, size);
     input_.erase(0, size);
-    if (reply.subscribe && !std::exchange(subscribed_, true)) ++shared_->subscribers;
-    send_answer(std::move(reply.line), true);
+    // No other thread may come to own a session.
+    shared_->answer(std::move(request),
+                    [weak = weak_from_this(), thread = socket_.get_executor()](Reply reply) {
+                      asio::post(thread, [weak, reply = std::move(reply)]() mutable {
+                        if (const auto self = weak.lock()) self->on_reply(std::move(reply));
+                      });
+                    });
   }
 
-  void send_answer(std::string line, bool then_read) {
-    send({std::make_shared<const std::string>(std::move(line)), then_read});
+  void on_reply(Reply reply) {
+    if (!socket_.is_open()) return;
+    if (reply.subscribe && !subscribed_) {
+      if (shared_->listeners.size() == kMostSubscribers)
+        return refuse(fmt::format("the daemon serves {} subscribers at most", kMostSubscribers));
+      shared_->listeners.splice(shared_->listeners.end(), shared_->clients, place_);
+      subscribed_ = true;
+      ++shared_->subscribers;
+    }
+    send({std::make_shared<const std::string>(std::move(reply.line)), true});
   }
 
   void send(Output output) {
     backlog_ += output.text->size();
     output_.push_back(std::move(output));
+    ++shared_->unsent_outputs;
     if (output_.size() == 1) write();
   }
 
@@ -145,23 +179,30 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
   }
 
   void on_write(boost::system::error_code error) {
-    if (error) {
-      std::ignore = socket_.close(error);
-      return;
-    }
+    if (error) return close();
     if (output_.front().then_read) read();
     backlog_ -= output_.front().text->size();
     output_.pop_front();
-    if (sending()) write();
+    --shared_->unsent_outputs;
+    if (!output_.empty()) write();
   }
 
   Local::socket socket_;
   std::shared_ptr<Shared> shared_;
+  Shared::Sessions::iterator place_;  // which owns it while the socket is open
   std::string input_;
   std::deque<Output> output_;
   std::size_t backlog_ = 0;
   bool subscribed_ = false;
 };
+
+// Of subscribers, the newest goes first.
+bool ControlServer::Shared::make_room(std::size_t keep) {
+  if (clients.size() <= keep && listeners.size() <= keep) return false;
+  const auto session = clients.size() > keep ? clients.front() : listeners.back();
+  session->refuse("the daemon has too many clients, and closed this one for a newer one");
+  return true;
+}
 
 struct ControlServer::Listener {
   asio::io_context& io;
@@ -173,16 +214,20 @@ ControlServer::ControlServer(asio::io_context& io, const std::string& path, Answ
     : shared_(std::make_shared<Shared>()),
       listener_(std::make_unique<Listener>(Listener{io, path})) {
   shared_->answer = std::move(answer);
-  accept_loop(listener_->acceptor, [shared = shared_](Local::socket socket) {
-    const auto session = std::make_shared<Session>(std::move(socket), shared);
-    if (shared->sessions.size() > kMostClients) {
-      return session->refuse(fmt::format("the daemon serves {} clients at most", kMostClients));
-    }
-    session->read();
-  });
+  accept_loop(
+      listener_->acceptor,
+      [shared = shared_](Local::socket socket) {
+        if (shared->clients.size() == kMostClients) shared->make_room(kMostClients - 1);
+        std::make_shared<Session>(std::move(socket), shared)->start();
+      },
+      [shared = shared_](std::size_t keep) { return shared->make_room(keep); });
 }
 
-ControlServer::~ControlServer() { unlink(listener_->path.c_str()); }
+ControlServer::~ControlServer() {
+  unlink(listener_->path.c_str());
+  shared_->clients.clear();
+  shared_->listeners.clear();
+}
 
 void ControlServer::broadcast(std::string lines, std::size_t count) {
   if (shared_->posted_bytes > kLargestBacklog) {
@@ -192,7 +237,7 @@ void ControlServer::broadcast(std::string lines, std::size_t count) {
   shared_->posted_bytes += lines.size();
   asio::post(listener_->io, [shared = shared_,
                              text = std::make_shared<const std::string>(std::move(lines)), count] {
-    for (Session* session : shared->sessions) session->notify(text, count);
+    for (const auto& session : shared->listeners) session->notify(text, count);
     shared->posted_bytes -= text->size();
   });
 }
@@ -201,7 +246,7 @@ std::uint64_t ControlServer::subscribers() const { return shared_->subscribers; 
 std::uint64_t ControlServer::events_lost() const { return shared_->events_lost; }
 
 bool ControlServer::sending() const {
-  return shared_->posted_bytes > 0 || std::ranges::any_of(shared_->sessions, &Session::sending);
+  return shared_->posted_bytes > 0 || shared_->unsent_outputs > 0;
 }
 
 }  // namespace flowsieve

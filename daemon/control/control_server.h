@@ -16,15 +16,18 @@ class io_context;  // NOLINT(readability-identifier-naming)
 namespace flowsieve {
 
 // The control socket, which only its owner and root can open. It carries lines, and never waits for
-// a client: one that does not read gets no more answers, and misses events.
+// a client: one that does not read gets no more answers, and misses events. Past the
+// limit, a new client takes the place of the one that has been quiet longest.
 class ControlServer final : public Audience {
  public:
-  using Answer = std::function<Reply(std::string_view request)>;
+  // Runs on the thread of the `io`, and may respond from any.
+  using Answer = std::function<void(std::string request, Respond respond)>;
 
   // Takes over the socket of a daemon that has died, and throws at that of a live one.
   ControlServer(boost::asio::io_context& io, const std::string& path, Answer answer);
   ~ControlServer() override;
 
+  // All of these are for any thread.
   bool listening() const override { return subscribers() > 0; }
   void broadcast(std::string lines, std::size_t count) override;
 

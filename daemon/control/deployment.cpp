@@ -1,5 +1,7 @@
 #include "daemon/control/deployment.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "daemon/config/field.h"
@@ -22,14 +24,13 @@ std::string certifying_command(const std::string& name) {
 }
 
 // A wrong call that costs packets must have a known bound, on traffic like the operator's.
-void require_certificate(const Deployment& deployment, const Model& model, const std::string& name,
-                         Action action) {
-  if (!has_certified_limit(model, name)) {
+void require_certificate(const Deployment& deployment, const std::string& name, Action action) {
+  if (!deployment.record.certified.contains(name)) {
     throw BadField(fmt::format(
         "cannot {} a class that has no certified limit in the model ({}); certify one with '{}'",
         name_of(action), deployment.model_source(), certifying_command(name)));
   }
-  if (!deployment.settings.policy.trust_shipped_model && is_shipped(deployment)) {
+  if (!deployment.settings.policy.trust_shipped_model && deployment.record.shipped) {
     throw BadField(fmt::format(
         "the shipped model was certified on other people's traffic; to {} by it anyway set "
         "policy.trust_shipped_model to true, or certify your own with '{}'",
@@ -49,7 +50,7 @@ std::optional<std::string> check_treatment(const Deployment& deployment, const M
                                suggest(name, choices)));
   }
   if (action == Action::kPass) return std::nullopt;
-  if (action != Action::kMark) require_certificate(deployment, model, name, action);
+  if (action != Action::kMark) require_certificate(deployment, name, action);
   if (!stage->enabled) return "the model never names this class, so the action has no effect";
   if (stage->full_window_share >= 0.5) return std::nullopt;
   return fmt::format("{:.0f}% of {} flows end before their verdict, and the action misses those",
@@ -86,6 +87,14 @@ std::shared_ptr<const Classifier> build_chain(const Deployment& deployment, cons
 
 }  // namespace
 
+bool Deployment::accepts_verdicts_of(const ModelRecord& earlier, const std::string& name,
+                                     Action action) const {
+  // What was unknown to it may be of a class that has come since.
+  if (name == kUnknownName) return std::ranges::includes(earlier.classes, record.classes);
+  if (action == Action::kMark || !earlier.classes.contains(name)) return true;
+  return earlier.certified.contains(name) && (!earlier.shipped || settings.policy.trust_shipped_model);
+}
+
 Deployment prepare_deployment(Settings settings, ClassNames& names) {
   const Model model = settings.model.empty() ? shipped_model() : read_model(settings.model);
   return prepare_deployment(std::move(settings), model, names);
@@ -97,7 +106,12 @@ Deployment prepare_deployment(Settings settings, const Model& model, ClassNames&
                         .certificate = model.certificate,
                         .baseline = model.baseline};
   require_flow_model(model, deployment.model_source());
-  for (const Stage& stage : model.stages) deployment.classes.push_back(stage.name);
+  deployment.record = {.id = deployment.model_id, .shipped = is_shipped(deployment)};
+  for (const Stage& stage : model.stages) {
+    deployment.classes.push_back(stage.name);
+    deployment.record.classes.insert(stage.name);
+    if (has_certified_limit(model, stage.name)) deployment.record.certified.insert(stage.name);
+  }
   check_policy(deployment, model);
 
   ClassNames extended = names;

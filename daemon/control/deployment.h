@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "daemon/config/settings.h"
+#include "daemon/control/model_record.h"
 #include "models/chain/class_names.h"
 #include "models/chain/model.h"
 
@@ -15,6 +16,7 @@ struct Deployment {
   Settings settings;
   std::string model_id;
   std::vector<std::string> classes;  // of the model
+  ModelRecord record;
   std::shared_ptr<const Classifier> classifier;
   Policy policy;
   std::vector<std::string> warnings;
@@ -22,6 +24,9 @@ struct Deployment {
   std::optional<Baseline> baseline;
 
   std::string model_source() const { return settings.model.empty() ? "shipped" : settings.model; }
+
+  // Whether its treatment of a class may reach the flows that an earlier model gave that class.
+  bool accepts_verdicts_of(const ModelRecord& earlier, const std::string& name, Action action) const;
 };
 
 // Reads the model that `settings` name. If it throws, `names` are as they were.

@@ -45,49 +45,68 @@ std::string list_flows(const Field& parameters, Controls& controls) {
   return result;
 }
 
+std::optional<std::string> read_model_path(const RpcCall& call) {
+  call.parameters().allow_keys({"model"});
+  const auto model = call.parameters().find("model");
+  return model ? std::optional(model->text()) : std::nullopt;
+}
+
+void answer_after(Loader::Change change, const RpcCall& call, Controls& controls) {
+  change.end = [&controls, call, end = change.end](const std::exception_ptr& failure) {
+    if (end) end(failure);
+    if (failure) return call.fail(failure);
+    call.answer(in_force(controls.governor(), controls.governor().warnings()));
+  };
+  controls.loader().add(std::move(change));
+}
+
+nlohmann::json name_as_json(const ModelName& model) {
+  return {{"id", model.id}, {"source", model.source}};
+}
+
 }  // namespace
 
 std::string in_force(const Governor& governor, const std::vector<std::string>& warnings) {
-  const Deployment& active = governor.active();
-  nlohmann::json result{{"model", {{"id", active.model_id}, {"source", active.model_source()}}},
+  const Governor::Models models = governor.models();
+  nlohmann::json result{{"model", name_as_json(models.active)},
                         {"mode", name_of(governor.mode())},
                         {"warnings", warnings}};
-  if (const Deployment* shadow = governor.shadow())
-    result["shadow"] = {{"model", {{"id", shadow->model_id}, {"source", shadow->model_source()}}}};
+  if (models.shadow) result["shadow"] = {{"model", name_as_json(*models.shadow)}};
   return result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 Methods control_methods(Controls& controls) {
   Methods methods;
-  methods["status"] = [&](const Field& parameters, Reply& /*reply*/) {
-    parameters.allow_keys({});
-    return status_json(controls.status());
+  methods["status"] = [&](const RpcCall& call) {
+    call.parameters().allow_keys({});
+    call.answer(status_json(controls.status()));
   };
-  methods["flows"] = [&](const Field& parameters, Reply& /*reply*/) {
-    return list_flows(parameters, controls);
+  methods["flows"] = [&](const RpcCall& call) {
+    call.answer(list_flows(call.parameters(), controls));
   };
-  methods["subscribe"] = [](const Field& parameters, Reply& reply) {
-    parameters.allow_keys({});
-    reply.subscribe = true;
-    return R"({"subscribed":true})";
+  methods["subscribe"] = subscribe;
+  methods["reload"] = [&](const RpcCall& call) {
+    answer_after(controls.reload(read_model_path(call)), call, controls);
   };
-  methods["reload"] = [&](const Field& parameters, Reply& /*reply*/) {
-    parameters.allow_keys({"model"});
-    const auto model = parameters.find("model");
-    const auto warnings = controls.reload(model ? std::optional(model->text()) : std::nullopt);
-    return in_force(controls.governor(), warnings);
+  methods["rollback"] = [&](const RpcCall& call) {
+    call.parameters().allow_keys({});
+    answer_after({[&] { return controls.governor().rollback(); }}, call, controls);
   };
-  methods["rollback"] = [&](const Field& parameters, Reply& /*reply*/) {
-    parameters.allow_keys({});
-    controls.governor().rollback();
-    return in_force(controls.governor());
+  methods["shadow"] = [&](const RpcCall& call) {
+    const auto model = read_model_path(call);
+    answer_after({[&, model] { return controls.governor().set_shadow(model); }}, call, controls);
   };
-  methods["set_mode"] = [&](const Field& parameters, Reply& /*reply*/) {
-    parameters.allow_keys({"mode"});
-    controls.governor().set_mode(parameters.at("mode").choice(kModes));
-    return in_force(controls.governor());
+  methods["promote"] = [&](const RpcCall& call) {
+    call.parameters().allow_keys({});
+    answer_after({[&] { return controls.governor().promote(); }}, call, controls);
   };
   return methods;
+}
+
+void subscribe(const RpcCall& call) {
+  call.parameters().allow_keys({});
+  call.subscribe();
+  call.answer(R"({"subscribed":true})");
 }
 
 }  // namespace flowsieve

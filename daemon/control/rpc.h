@@ -1,8 +1,10 @@
 // JSON-RPC 2.0, a line at a time.
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -16,12 +18,36 @@ struct Reply {
   bool subscribe = false;  // the client wants events from now on
 };
 
-// Returns its result as JSON text. A BadField blames the parameters, and any other exception the
-// state of things.
-using Method = std::function<std::string(const Field& parameters, Reply& reply)>;
+using Respond = std::function<void(Reply)>;
+
+// A request that is owed one `answer` or one `fail`. It may be handed from thread to thread. The
+// next request of its batch starts on the thread that ends it.
+class RpcCall {
+ public:
+  class Batch;
+  explicit RpcCall(std::shared_ptr<Batch> batch) : batch_(std::move(batch)) {}
+
+  Field parameters() const;
+  void subscribe() const;
+
+  // `result` is JSON text.
+  void answer(const std::string& result) const;
+
+  // A BadField blames the parameters, and any other exception the state of things.
+  void fail(const std::exception_ptr& failure) const;
+
+  // Fails if the method throws.
+  void pass_to(const std::function<void(const RpcCall&)>& method) const;
+
+ private:
+  std::shared_ptr<Batch> batch_;
+};
+
+using Method = std::function<void(const RpcCall&)>;
 using Methods = std::map<std::string, Method, std::less<>>;
 
-Reply answer_request(std::string_view line, const Methods& methods);
+// Calls `respond` once, now or later, on the thread that ends the last call.
+void answer_request(std::string_view line, const Methods& methods, Respond respond);
 
 // For a request whose id is not known.
 std::string error_line(RpcError code, const std::string& message);

@@ -29,7 +29,7 @@ ModelId Catalog::add(const std::string& model, std::vector<std::string> classes)
   std::vector<std::string>& models = next->models;
   auto id = static_cast<std::size_t>(std::ranges::find(models, model) - models.begin());
   if (id == models.size()) {
-    id = next_model_++;
+    id = next_model_++ % (1U << kModelIdBits);
     models.resize(std::max(models.size(), id + 1));
     models[id] = model;
   }

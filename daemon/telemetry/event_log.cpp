@@ -1,86 +1,73 @@
 #include "daemon/telemetry/event_log.h"
 
-#include <algorithm>
 #include <utility>
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
+#include <fmt/core.h>
 
 #include "daemon/telemetry/journal.h"
 
 namespace flowsieve {
 namespace {
 
-constexpr int kPatienceInMilliseconds = 1000;
+constexpr std::size_t kLargestLogBacklog = 16 << 20;
 
-bool same_file(const Descriptor& a, const Descriptor& b) {
-  struct stat first{};
-  struct stat second{};
-  return fstat(a.get(), &first) == 0 && fstat(b.get(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+// At a stop, a reader gets this long in all, and a disk this long each time that it pauses.
+constexpr std::chrono::seconds kReaderPatience{2};
+constexpr std::chrono::seconds kDiskPatience{10};
+
+// Standard output is shared with whoever started the daemon, so its flags are left alone.
+Descriptor open_log(const std::string& path, bool await_reader) {
+  const std::string failure = path + ": cannot open the event log";
+  if (path == "-") return Descriptor(checked(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), failure));
+  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (await_reader ? 0 : O_NONBLOCK);
+  return Descriptor(checked(open(path.c_str(), flags, 0640), failure));
+}
+
+std::string write_failure(const std::string& path, int error) {
+  return path + ": cannot write events: " +
+         (error == EAGAIN ? "its reader is stuck or too slow" : error_text(error));
 }
 
 }  // namespace
 
 EventLog::EventLog(std::string path, bool patient)
-    : path_(std::move(path)), patient_(patient), file_(open_file()) {}
-
-Descriptor EventLog::open_file() const {
-  const int flags = O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | (patient_ ? 0 : O_NONBLOCK);
-  return Descriptor(checked(path_ == "-" ? dup(STDOUT_FILENO) : open(path_.c_str(), flags, 0640),
-                            path_ + ": cannot open the event log"));
-}
+    : path_(std::move(path)),
+      patient_(patient),
+      writer_(open_log(path_, patient), kLargestLogBacklog, [path = path_, patient](int error) {
+        if (patient) return;
+        error == 0 ? log_notice(path + ": events are written again")
+                   : log_warning(write_failure(path, error));
+      }) {}
 
 void EventLog::reopen() {
-  Descriptor file = open_file();
-  const std::scoped_lock lock(mutex_);
-  reopened_ = std::move(file);
+  if (path_ != "-") writer_.replace_file(open_log(path_, false));
 }
 
-void EventLog::take_up_reopened() {
-  const std::scoped_lock lock(mutex_);
-  if (!reopened_) return;
-  if (!same_file(*reopened_, file_)) torn_line_.clear();
-  file_ = *std::exchange(reopened_, std::nullopt);
+void EventLog::write(std::string_view lines) {
+  await_backlog(kLargestLogBacklog / 16);
+  writer_.write(lines);
 }
 
-std::uint64_t EventLog::write(std::string_view lines) {
-  take_up_reopened();
-  torn_line_.erase(0, write_some(torn_line_));
-  const std::size_t written = torn_line_.empty() ? write_some(lines) : 0;
-  std::string_view rest = lines.substr(written);
-  if (rest.empty() && std::exchange(failing_, false))
-    log_notice(path_ + ": events are written again");
-  if (written > 0 && lines[written - 1] != '\n') {
-    torn_line_ = rest.substr(0, rest.find('\n') + 1);
-    rest.remove_prefix(torn_line_.size());
+void EventLog::finish() {
+  await_backlog(0);
+  writer_.stop();
+  if (lost() > 0) log_warning(fmt::format("{}: {} events were lost", path_, lost()));
+}
+
+void EventLog::await_backlog(std::size_t bytes) {
+  if (!patient_ && !stopping_) return;
+  const bool on_disk = writer_.writes_to_disk();
+  for (bool down = false; !down && waited_ < (on_disk ? kDiskPatience : kReaderPatience);) {
+    const auto start = std::chrono::steady_clock::now();
+    down = writer_.await_backlog(bytes, std::chrono::milliseconds{100});
+    if (stopping_) waited_ += std::chrono::steady_clock::now() - start;
+    if (down && on_disk) waited_ = {};
   }
-  return std::ranges::count(rest, '\n');
 }
 
-std::size_t EventLog::write_some(std::string_view text) {
-  std::size_t done = 0;
-  while (done < text.size()) {
-    const ssize_t count = ::write(file_.get(), &text[done], text.size() - done);
-    const int error = errno;
-    if (count >= 0) {
-      done += count;
-    } else if (error != EINTR && (error != EAGAIN || !await_room())) {
-      last_failure_ = path_ + ": cannot write events: " +
-                      (error == EAGAIN ? "its reader is stuck" : error_text(error));
-      if (!std::exchange(failing_, true) && !patient_) log_warning(last_failure_);
-      break;
-    }
-  }
-  return done;
-}
-
-// A reader that was stuck the last time is not waited for again.
-bool EventLog::await_room() const {
-  if (failing_ && !patient_) return false;
-  pollfd file{.fd = file_.get(), .events = POLLOUT};
-  return poll(&file, 1, patient_ ? -1 : kPatienceInMilliseconds) != 0;
+void EventLog::throw_failures() const {
+  if (const int error = writer_.last_error()) throw std::runtime_error(write_failure(path_, error));
 }
 
 }  // namespace flowsieve

@@ -1,46 +1,48 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
-#include <mutex>
-#include <optional>
 #include <string>
 #include <string_view>
 
-#include "daemon/posix.h"
+#include "daemon/telemetry/line_writer.h"
 
 namespace flowsieve {
 
-// Appends lines to a file, or to standard output for `-`. What a full disk or a stuck reader will
+// Appends lines to a file, or to standard output for `-`. What a full disk or a slow reader will
 // not take is lost a whole line at a time, and the log goes on when it can.
 class EventLog {
  public:
   // A patient log waits for a slow reader however long that takes.
   EventLog(std::string path, bool patient);
 
-  // For one thread. Returns the number of lines lost.
-  std::uint64_t write(std::string_view lines);
+  // Starts its thread.
+  void start() { writer_.start(); }
 
-  // For any thread. After the file was renamed, goes on under its old name. It never waits for a
-  // write, which may be stuck.
+  // For one thread at a time.
+  void write(std::string_view lines);
+  void finish();
+
+  // The rest is for any thread. After the file was renamed, goes on under its old name.
   void reopen();
 
-  // Why lines were last lost; empty if none were. For when the writing is over.
-  const std::string& last_failure() const { return last_failure_; }
+  // The daemon was told to stop. From now on even a live log waits for its reader, since the last
+  // events come all at once, but no log waits for long.
+  void prepare_to_stop() { stopping_ = true; }
+
+  std::uint64_t lost() const { return writer_.lost(); }
+
+  // Throws if a write has ever failed.
+  void throw_failures() const;
 
  private:
-  Descriptor open_file() const;
-  void take_up_reopened();
-  std::size_t write_some(std::string_view text);
-  bool await_room() const;
+  void await_backlog(std::size_t bytes);
 
   const std::string path_;
   const bool patient_;
-  std::mutex mutex_;
-  std::optional<Descriptor> reopened_;  // under the mutex
-  Descriptor file_;
-  std::string torn_line_;  // the rest of a line whose start was written
-  bool failing_ = false;
-  std::string last_failure_;
+  LineWriter writer_;
+  std::atomic<bool> stopping_ = false;
+  std::chrono::steady_clock::duration waited_{};  // while stopping
 };
 
 }  // namespace flowsieve

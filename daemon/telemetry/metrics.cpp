@@ -23,9 +23,9 @@ void expose_packets(Exposition& out, const WorkerReport& total) {
       .add(counters.forwarded);
   out.counter("packets_dropped", "Packets received and not forwarded")
       .add_by_reason(kDrops, counters.dropped);
-  out.counter("packets_skipped", "Packets of no tracked flow, which pass unchanged")
+  out.counter("packets_skipped", "Packets of no tracked flow")
       .add_by_reason(kSkips, total.pipeline.skipped);
-  out.counter("packets_marked", "Packets whose DSCP was set").add(counters.marked);
+  out.counter("packets_marked", "Packets whose DSCP was set or, without a bridge, would be").add(counters.marked);
   out.counter("packets_steered", "Packets handed to another worker").add(counters.steered);
 }
 
@@ -96,7 +96,7 @@ void expose_ports(Exposition& out, const std::vector<PortReport>& ports) {
   by_port(&PortReport::up);
   out.counter("port_missed_packets", "Packets that the driver dropped on their way in");
   by_port(&PortReport::missed);
-  out.counter("port_bypassed_packets", "Packets that the kernel forwarded for a stalled worker");
+  out.counter("port_bypassed_packets", "Packets that the kernel forwarded without policy");
   by_port(&PortReport::bypassed);
   out.counter("port_buffer_shortages", "Times that the driver found no free buffer");
   by_port(&PortReport::buffer_shortages);
@@ -122,6 +122,7 @@ void expose_control(Exposition& out, const Status& status) {
   out.gauge("mode", "1 for the mode in force");
   for (const auto& row : kModes)
     out.add(row.value == status.mode, {{"mode", std::string(row.name)}});
+  out.gauge("enforcing", "1 while policy is applied to the wire").add(status.enforcing);
   out.counter("reloads", "Reloads by their result");
   out.add(status.reloads, {{"result", "success"}});
   out.add(status.failed_reloads, {{"result", "failure"}});

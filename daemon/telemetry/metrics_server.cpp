@@ -91,12 +91,16 @@ struct MetricsServer::Listener {
   std::function<std::string()> metrics;
   std::list<std::weak_ptr<Scrape>> scrapes;
 
-  void serve(tcp::socket socket) {
+  bool make_room(std::size_t keep) {
     scrapes.remove_if([](const auto& scrape) { return scrape.expired(); });
-    if (scrapes.size() >= kMostScrapes) {
-      scrapes.front().lock()->end();
-      scrapes.pop_front();
-    }
+    if (scrapes.size() <= keep) return false;
+    scrapes.front().lock()->end();
+    scrapes.pop_front();
+    return true;
+  }
+
+  void serve(tcp::socket socket) {
+    make_room(kMostScrapes - 1);
     const auto scrape = std::make_shared<Scrape>(std::move(socket), metrics);
     scrapes.push_back(scrape);
     scrape->start();
@@ -108,8 +112,9 @@ MetricsServer::MetricsServer(boost::asio::io_context& io, const Endpoint& endpoi
     : listener_(std::make_unique<Listener>(
           Listener{endpoint, listen_at(io, endpoint), std::move(metrics)})) {
   listener_->endpoint.port = listener_->acceptor.local_endpoint().port();
-  accept_loop(listener_->acceptor,
-              [this](tcp::socket socket) { listener_->serve(std::move(socket)); });
+  accept_loop(
+      listener_->acceptor, [this](tcp::socket socket) { listener_->serve(std::move(socket)); },
+      [this](std::size_t keep) { return listener_->make_room(keep); });
 }
 
 MetricsServer::~MetricsServer() = default;

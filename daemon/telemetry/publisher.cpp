@@ -86,7 +86,7 @@ void Publisher::publish(std::span<const FlowEvent> events,
   for (const std::string& event : announcements) add_line(0, [&] { lines_ += event; });
   if (count == 0) return;
   if (heard) audience_->broadcast(std::move(notifications), count);
-  if (log_ != nullptr) lost_by_log_ += log_->write(lines_);
+  if (log_ != nullptr) log_->write(lines_);
 }
 
 }  // namespace flowsieve

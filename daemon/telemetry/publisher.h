@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <mutex>
 #include <string>
 #include <thread>
@@ -30,8 +29,7 @@ class EventListener {
   virtual void hear(std::span<const FlowEvent> events, const Names& names) = 0;
 };
 
-// Turns the workers' events into text, on a thread of its own: a slow disk then delays neither
-// packets nor the control socket.
+// Turns the workers' events into text, on a thread of its own.
 class Publisher {
  public:
   // The log and the audience may be null.
@@ -43,8 +41,6 @@ class Publisher {
 
   // Publishes what the workers have left, once they have stopped.
   void finish() { thread_ = {}; }
-
-  std::uint64_t lost_by_log() const { return lost_by_log_; }
 
  private:
   void run(const std::stop_token& stop);
@@ -59,7 +55,6 @@ class Publisher {
   std::vector<std::string> announcements_;
   std::uint64_t sequence_ = 0;  // counts the events that were lost too
   std::string lines_;
-  std::atomic<std::uint64_t> lost_by_log_ = 0;
   std::jthread thread_;
 };
 

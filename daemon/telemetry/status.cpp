@@ -50,6 +50,8 @@ std::string status_json(const Status& status) {
       {"uptime_seconds", uptime.count()},
       {"attachment", kAttachments[index_of(status.attachment)].name},
       {"mode", name_of(status.mode)},
+      {"enforcing", status.enforcing},
+      {"warnings", status.warnings},
       {"model", describe(status.model)},
       {"previous_model", status.previous_model ? describe(*status.previous_model) : Json()},
       {"reloads", {{"succeeded", status.reloads}, {"failed", status.failed_reloads}}},

@@ -32,6 +32,8 @@ struct Status {
   std::chrono::system_clock::time_point started;
   Attachment attachment = Attachment::kNone;
   Mode mode = Mode::kObserve;
+  bool enforcing = false;  // on the wire
+  std::vector<std::string> warnings;
   ModelStatus model;
   std::optional<ModelStatus> previous_model;
   std::vector<ClassStatus> classes;  // by id

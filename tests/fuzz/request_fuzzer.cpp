@@ -10,7 +10,8 @@
 namespace flowsieve::fuzz {
 namespace {
 
-std::string read_everything(const Field& parameters, Reply& /*reply*/) {
+void read_everything(const RpcCall& call) {
+  const Field parameters = call.parameters();
   parameters.allow_keys({"class", "mode", "address", "limit", "reports"});
   if (const auto name = parameters.find("class")) name->fail(suggest(name->text(), {"tls", "dns"}));
   if (const auto mode = parameters.find("mode")) mode->choice(kModes);
@@ -19,14 +20,15 @@ std::string read_everything(const Field& parameters, Reply& /*reply*/) {
   if (const auto reports = parameters.find("reports")) {
     for (const Field& report : reports->items()) report.at("class").text();
   }
-  return "{}";
+  call.answer("{}");
 }
 
 }  // namespace
 
 void run(std::span<const std::uint8_t> input) {
   static const Methods methods{{"flows", read_everything}};
-  const std::string answer = answer_request(as_text(input), methods).line;
+  std::string answer = "none yet";
+  answer_request(as_text(input), methods, [&](const Reply& reply) { answer = reply.line; });
   require(answer.empty() ||
           (nlohmann::json::accept(answer) && answer.find('\n') + 1 == answer.size()));
 }

@@ -106,6 +106,26 @@ TEST(ModelFile, NamesThePlaceAndTheFault) {
   expect_refusal(std::string(300'000, '['), "lists and objects");
 }
 
+TEST(ModelFile, RefusesWhatIsPastALimit) {
+  const auto list_of = [](std::size_t count, const std::string& item) {
+    std::string text = "[";
+    while (count-- > 0) text += item;
+    return text + "0]";
+  };
+  expect_refusal(list_of(50'000'000, "0,"), "more than 50000000 values");
+  expect_refusal(list_of(1'000'000, R"("",)"), "more than 1000000 values outside lists of numbers");
+
+  const TempDir folder;
+  std::filesystem::resize_file(folder.write("huge.json", ""), kMaxModelBytes + 1);
+  EXPECT_THAT([&] { read_model(folder.path("huge.json")); },
+              ThrowsMessage<std::runtime_error>(HasSubstr("larger than 128 MiB")));
+}
+
+TEST(ModelFile, NamesThePlaceInAListOfNumbers) {
+  expect_refusal(edited("[0.1]", "[0.1,2,null,3]"), "coordinates[2]: expected a number");
+  expect_refusal(edited("[0.1]", "[0.1,1e39]"), "coordinates[1]: expected a number between");
+}
+
 TEST(ModelFile, SaysWhyAFileCannotBeRead) {
   const TempDir folder;
   EXPECT_THAT([&] { read_model(folder.path("none")); },

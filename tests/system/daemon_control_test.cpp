@@ -21,18 +21,6 @@ Frames fifty_flows() {
   return merge(flows);
 }
 
-// Over and over through a table that is too small, these make events without end.
-Command endless_new_flows(const TempDir& files) {
-  Frames frames;
-  for (int port = 0; port < 1000; ++port)
-    frames.push_back(exchange(kVoiceSize, port, 1).frames()[0]);
-  return capture_tap(files, frames, true);
-}
-const Json& tiny_table() {
-  static const Json configuration{{"flows", {{"capacity", 256}}}, {"log", false}};
-  return configuration;
-}
-
 class DaemonControl : public testing::Test {
  protected:
   void SetUp() override { ASSERT_TRUE(daemon.has_forwarded(400)); }
@@ -112,8 +100,9 @@ TEST_F(DaemonControl, ReloadsAndRollsBackOnASilentLink) {
 }
 
 TEST_F(DaemonControl, KeepsAModeThatWasSetByHandUntilTheFileChangesIt) {
-  ASSERT_EQ(daemon.ctl({"mode", "bypass"}).status, 0);
-  EXPECT_EQ(daemon.call("reload")["result"]["mode"], "bypass");
+  ASSERT_EQ(daemon.ctl({"mode", "enforce"}).status, 0);
+  EXPECT_EQ(daemon.call("reload")["result"]["mode"], "enforce");
+  ASSERT_EQ(daemon.ctl({"mode", "observe"}).status, 0);
   daemon.configure({{"policy", {{"mode", "enforce"}}}, {"workers", 3}});
   const Json answer = daemon.call("reload")["result"];
   EXPECT_EQ(answer["mode"], "enforce");
@@ -197,6 +186,98 @@ TEST_F(DaemonControl, HasEveryMetricInItsManual) {
                                   }),
             families);
 }
+
+// A bridge whose configuration drops one flow's last three packets.
+class DaemonHeldMode : public testing::Test {
+ protected:
+  // Kills the one before.
+  void start() {
+    daemon.reset();
+    daemon.emplace(capture_bridge(inputs, exchange(kBannedSize, 2000).frames()), policy("enforce"),
+                   Command{"env", "STATE_DIRECTORY=" + state.path()});
+    ASSERT_TRUE(eventually([&] { return daemon->count("/packets/received") == 8; }));
+  }
+
+  static Json policy(const std::string& mode) {
+    return {{"policy", {{"mode", mode}, {"classes", {{"banned", {{"action", "drop"}}}}}}}};
+  }
+
+  // The answer does not wait long for a slow disk.
+  void set_mode(const std::string& mode) {
+    ASSERT_TRUE(eventually([&] { return daemon->ctl({"mode", mode}).err.empty(); }));
+  }
+
+  void expect_to_last_until_lifted(const std::string& mode) {
+    const std::string advice = "'flowsieve ctl mode enforce' lifts it";
+    start();
+    set_mode(mode);
+    start();
+    ASSERT_EQ(daemon->status()["mode"], mode);
+    EXPECT_EQ(daemon->count("/packets/forwarded"), 8);
+    EXPECT_THAT(daemon->process().err(), HasSubstr(advice));
+
+    daemon->configure(policy("observe"));
+    EXPECT_EQ(daemon->call("reload")["result"]["mode"], mode);
+    EXPECT_EQ(daemon->call("rollback")["result"]["mode"], mode);
+    daemon->configure(policy("enforce"));
+    EXPECT_THAT(daemon->ctl({"reload"}).err, HasSubstr(advice));
+    daemon->stop();
+    start();
+    EXPECT_EQ(daemon->status()["mode"], mode);
+
+    set_mode("enforce");
+    start();
+    EXPECT_EQ(daemon->status()["mode"], "enforce");
+    EXPECT_EQ(daemon->count("/packets/forwarded"), 5);
+  }
+
+  TempDir inputs;
+  TempDir state;
+  std::optional<Daemon> daemon;
+};
+
+TEST_F(DaemonHeldMode, ABypassLastsUntilItIsLifted) { expect_to_last_until_lifted("bypass"); }
+
+TEST_F(DaemonHeldMode, SoDoesObserveOverAFileThatEnforces) {
+  expect_to_last_until_lifted("observe");
+}
+
+TEST_F(DaemonHeldMode, ADamagedFileIsABypass) {
+  for (const char* text : {"", R"({"format":1,"mo)", "[]", R"({"mode":"enforse"})"}) {
+    state.write("mode.json", text);
+    start();
+    EXPECT_EQ(daemon->status()["mode"], "bypass");
+    EXPECT_THAT(daemon->process().err(), HasSubstr("mode.json: damaged"));
+  }
+}
+
+TEST_F(DaemonHeldMode, BypassesAndWarnsWhenItCannotSave) {
+  start();
+  std::filesystem::remove(state.path());
+  const Finished end = daemon->ctl({"mode", "bypass"});
+  EXPECT_EQ(end.status, 0);
+  EXPECT_THAT(end.err, HasSubstr("a restart would not"));
+  EXPECT_EQ(daemon->status()["mode"], "bypass");
+}
+
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)  // which take memory too
+TEST(DaemonReload, TakesLittleMemoryForALongListOfNumbers) {
+  const TempDir files;
+  Daemon daemon(capture_tap(files, {}));
+  const auto peak_kibibytes = [&] {
+    const std::string text =
+        read_file("/proc/" + std::to_string(daemon.process().pid()) + "/status");
+    return std::stol(text.substr(text.find("VmHWM:") + 6));
+  };
+  std::string model = R"({"notes":[0)";
+  for (int i = 0; i < 4'000'000; ++i) model += ",0";
+  model += "]," + sized_model().substr(1);
+  const long before = peak_kibibytes();
+  EXPECT_EQ(daemon.ctl({"reload", files.write("long.json", model)}).status, 0);
+  EXPECT_LT(peak_kibibytes() - before, 64 << 10);
+  daemon.stop();
+}
+#endif
 
 TEST(DaemonEvents, AStuckSubscriberStopsNothingAndSeesItsGap) {
   const TempDir files;

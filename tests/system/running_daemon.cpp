@@ -200,6 +200,19 @@ Command capture_tap(const TempDir& files, const Frames& frames, bool endless) {
                        (endless ? ",infinite_rx=1" : "")};
 }
 
+Frames short_flows(int count) {
+  Frames frames;
+  for (int port = 0; port < count; ++port)
+    frames.push_back(exchange(kVoiceSize, port, 1).frames()[0]);
+  return frames;
+}
+
+Command endless_new_flows(const TempDir& files) {
+  return capture_tap(files, short_flows(1000), true);
+}
+
+Json tiny_table() { return {{"flows", {{"capacity", 256}}}, {"log", false}}; }
+
 std::vector<Bytes> frames_in(const std::string& capture_path) {
   const Warn ignore = [](const std::string& /*warning*/) {};
   Replay replay(find_captures({&capture_path, 1}, ignore), ignore);

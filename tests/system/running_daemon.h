@@ -120,6 +120,13 @@ Command capture_bridge(const TempDir& files, const Frames& into_first,
 // Flags for a tap that receives these frames once, or over and over.
 Command capture_tap(const TempDir& files, const Frames& frames, bool endless = false);
 
+// Flows of one packet each.
+Frames short_flows(int count);
+
+// Over and over through a table that is too small, these make events without end.
+Command endless_new_flows(const TempDir& files);
+Json tiny_table();
+
 std::vector<Bytes> frames_in(const std::string& capture_path);
 
 }  // namespace flowsieve::test
