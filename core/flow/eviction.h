@@ -14,6 +14,8 @@ namespace flowsieve {
 // How many flows an eviction compares.
 inline constexpr std::size_t kEvictionSample = 8;
 
+inline constexpr int kMajorityWeight = 256;
+
 struct EvictionCandidate {
   const FlowEntry* flow;
   Duration idle;
@@ -32,7 +34,8 @@ inline unsigned stage_of(const FlowEntry& flow) {
          magnitude(flow.packets[0]) << 2 | magnitude(flow.packets[1]) << 5;
 }
 
-// The longest idle, where a flow's idle time counts for more the more flows are at its stage.
+// The longest idle. If most are at one stage, the others may be idle for much longer before they
+// go.
 inline std::size_t choose_victim(const std::array<EvictionCandidate, kEvictionSample>& sample) {
   std::array<unsigned, kEvictionSample> stages{};
   for (std::size_t i = 0; i < sample.size(); ++i) {
@@ -41,8 +44,8 @@ inline std::size_t choose_victim(const std::array<EvictionCandidate, kEvictionSa
   }
   std::array<Duration, kEvictionSample> weighted{};
   for (std::size_t i = 0; i < sample.size(); ++i) {
-    const auto alike = std::ranges::count(stages, stages[i]);
-    weighted[i] = (sample[i].idle + Duration{1}) * alike * alike;
+    const bool in_majority = 2 * std::ranges::count(stages, stages[i]) > std::ssize(sample);
+    weighted[i] = (sample[i].idle + Duration{1}) * (in_majority ? kMajorityWeight : 1);
   }
   return std::ranges::max_element(weighted) - weighted.begin();
 }

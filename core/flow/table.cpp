@@ -45,17 +45,15 @@ FlowKey FlowTable::key(FlowSlot slot) const {
     return Traffic{std::uint64_t{wraps.packets} << 32 | entry.packets[side],
                    std::uint64_t{wraps.bytes} << 32 | entry.bytes[side]};
   };
-  Flow flow{key(slot),         rest.start,
-            entry.last,        {traffic(0), traffic(1)},
-            entry.verdict(),   entry.model(),
-            entry.vlan,        entry.tunnel,
-            entry.client_side, entry.sampled};
+  Flow flow{key(slot),     rest.start, entry.last,   {traffic(0), traffic(1)}, entry.verdict(),
+            entry.model(), entry.vlan, entry.tunnel, entry.client_side,        entry.sampled};
   flow.verdict.score = rest.score;
   flow.recalled = !entry.pending() && entry.judgement.recalled;
   return flow;
 }
 
-[[gnu::noinline]] void FlowTable::count_wraps(FlowSlot slot, std::size_t side, std::uint32_t packets, std::uint32_t size) {
+[[gnu::noinline]] void FlowTable::count_wraps(FlowSlot slot, std::size_t side,
+                                              std::uint32_t packets, std::uint32_t size) {
   FlowEntry& entry = entries_[slot];
   auto& wraps = extension(slot).wraps;
   if (!entry.wrapped) wraps = {};

@@ -28,7 +28,7 @@ inline constexpr std::array kReasons{
     Named{Reason::kPending, "pending", "The window is still open"},
     Named{Reason::kMatch, "match", "A stage fired"},
     Named{Reason::kNoMatch, "no-match", "No stage fired"},
-    Named{Reason::kMidStream, "mid-stream", "TCP whose handshake was not seen"},
+    Named{Reason::kMidStream, "mid-stream", "Its start was not seen, or not all of it"},
     Named{Reason::kNoPayload, "no-payload", "No payload in the window"},
     Named{Reason::kOneWay, "one-way", "TCP seen in one direction only"},
     Named{Reason::kEvicted, "evicted", "Dropped from a full table before its window closed"},

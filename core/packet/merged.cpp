@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t kSmallestMtu = 576;
 constexpr std::uint32_t kLargestJumboMtu = 9216;
-constexpr std::uint32_t kMostSlack = 80;  // that senders leave for tunnels
+constexpr std::uint32_t kMostSlack = 80;            // that senders leave for tunnels
 constexpr std::uint32_t kLargestMerge = 512 << 10;  // Linux's, with BIG TCP
 
 template <typename Header>
@@ -23,12 +23,13 @@ std::uint32_t segment_size_of(const Frame& frame, const Packet& packet, std::uin
   const std::uint32_t headers = packet.header_size();
   if (packet.fragmented || packet.flags.syn() || packet.flags.rst()) return 0;
   // Past 64 KiB of headers, the offsets wrap.
-  const bool plausible = packet.payload_size <= kLargestMerge && packet.payload_offset < kSmallestMtu &&
-                         packet.ip_offset < packet.transport_offset && packet.transport_offset < packet.payload_offset;
+  const bool plausible =
+      packet.payload_size <= kLargestMerge && packet.payload_offset < kSmallestMtu &&
+      packet.ip_offset < packet.transport_offset && packet.transport_offset < packet.payload_offset;
   if (!plausible) return 0;
   if (frame.segment_size != Frame::kUnknownSegments) {
-    const bool merged = frame.segment_size < std::min<std::uint32_t>(packet.payload_size,
-                                                                     Frame::kOneSegment);
+    const bool merged =
+        frame.segment_size < std::min<std::uint32_t>(packet.payload_size, Frame::kOneSegment);
     return merged ? frame.segment_size : 0;
   }
   // The sender of merged datagrams chose their size, and no header tells it.
@@ -78,8 +79,8 @@ Frame cut_segment(const Frame& frame, const Packet& packet, std::uint32_t offset
     // Datagrams with equal headers would be taken for copies of each other.
     auto& udp = header_at<wire::Udp>(space, packet.transport_offset);
     udp.length.set(sizeof udp + size);
-    udp.checksum.set(XXH3_64bits_withSeed(space.data(), copied,
-                                          frame.time.time_since_epoch().count() + offset));
+    udp.checksum.set(
+        XXH3_64bits_withSeed(space.data(), copied, frame.time.time_since_epoch().count() + offset));
   }
   return {.bytes = space.first(copied),
           .time = frame.time,

@@ -20,8 +20,8 @@ inline bool may_be_merged(const Frame& frame, const Packet& packet) {
 // least that the flow's handshake offered, and 0 if that was not seen.
 std::uint32_t segment_size_of(const Frame& frame, const Packet& packet, std::uint16_t mtu);
 
-// The wire packet with up to `size` bytes of the payload from `offset` on, as far as it was captured
-// and fits in `space`. Only what the parser reads is put right, and so no checksum.
+// The wire packet with up to `size` bytes of the payload from `offset` on, as far as it was
+// captured and fits in `space`. Only what the parser reads is put right, and so no checksum.
 Frame cut_segment(const Frame& frame, const Packet& packet, std::uint32_t offset,
                   std::uint32_t size, std::span<std::uint8_t> space);
 

@@ -92,7 +92,9 @@ struct Packet {
   bool visible_to_rss;        // false where a NIC would hash other headers than those in `key`
 
   // From the IP header to the payload.
-  std::uint32_t header_size() const { return static_cast<std::uint16_t>(payload_offset - ip_offset); }
+  std::uint32_t header_size() const {
+    return static_cast<std::uint16_t>(payload_offset - ip_offset);
+  }
 
   // The sequence number after this segment.
   std::uint32_t seq_end() const { return seq + payload_size + flags.syn() + flags.fin(); }

@@ -254,7 +254,8 @@ class Walk {
   void name_datagram(const auto& ip, std::uint32_t identification) {
     if (packet_.datagram != 0) return;
     const std::array addresses{ip.source, ip.destination};
-    packet_.datagram = XXH3_64bits_withSeed(&addresses, sizeof addresses, identification) | 1U << 31;
+    packet_.datagram =
+        XXH3_64bits_withSeed(&addresses, sizeof addresses, identification) | 1U << 31;
   }
 
   void mark_fragment() {
@@ -290,7 +291,8 @@ class Walk {
     packet_.payload_offset = static_cast<std::uint16_t>(payload);
     cursor_.skip(sizeof *header);
     packet_.window_scale = 0;
-    if (packet_.flags.syn()) read_syn_options(cursor_, payload, sizeof ip + sizeof *header, packet_);
+    if (packet_.flags.syn())
+      read_syn_options(cursor_, payload, sizeof ip + sizeof *header, packet_);
     finish(Protocol::kTcp, ip, *header);
   }
 

@@ -172,7 +172,8 @@ void Pipeline::make_room_for_burst() {
   if (flow.watched) watch(slot, frame, packet, direction);
 }
 
-// Rebuilds the wire's packets for as long as a window or a sample may want them, and counts the rest.
+// Rebuilds the wire's packets for as long as a window or a sample may want them, and counts the
+// rest.
 [[gnu::noinline]] void Pipeline::advance_by_segments(FlowSlot slot, const Frame& frame,
                                                      Outcome& outcome) {
   const Packet& whole = outcome.packet;
@@ -196,7 +197,8 @@ void Pipeline::make_room_for_burst() {
 }
 
 inline void Pipeline::retag(FlowEntry& flow, std::uint16_t vlan) const {
-  if (exemptions_ != nullptr && exemptions_->cover_vlan(vlan) && !exemptions_->cover_vlan(flow.vlan))
+  if (exemptions_ != nullptr && exemptions_->cover_vlan(vlan) &&
+      !exemptions_->cover_vlan(flow.vlan))
     flow.vlan = vlan;
 }
 
@@ -308,7 +310,8 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
   flow.reason = verdict.reason;
   flow.large = verdict.large;
   const bool recalled = opening == kNoOpening && verdict.judged();
-  flow.judgement = FlowEntry::Judgement{verdict.class_id, recalled ? recalled_->model : model_, recalled, recalled};
+  flow.judgement = FlowEntry::Judgement{verdict.class_id, recalled ? recalled_->model : model_,
+                                        recalled, recalled};
   table_.remainder(slot).score = verdict.score;
   sink_.on_verdict(slot, table_.flow(slot), opening == kNoOpening ? nullptr : &openings_[opening]);
   if (opening != kNoOpening) openings_.give_back(opening);
@@ -316,6 +319,9 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
 
 void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
   const FlowEntry& flow = table_[slot];
+  // Nothing comes after the end of a capture, and a window that a stop cut short is no basis for
+  // the rest of its flow.
+  const bool memorable = reason != EndReason::kShutdown || !(options_.grow || flow.pending());
   if (flow.pending()) {
     // Half a window is not what the model was certified on. A finished exchange is.
     const bool cut_off = reason == EndReason::kEvicted && (flow.key.protocol == Protocol::kTcp ||
@@ -326,9 +332,7 @@ void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
       decide(slot);
     }
   }
-  // Nothing comes after the end of a capture.
-  if (reason != EndReason::kShutdown || !options_.grow)
-    update_memory(slot, reason == EndReason::kClosed || reason == EndReason::kReused);
+  if (memorable) update_memory(slot, reason == EndReason::kClosed || reason == EndReason::kReused);
   ++counters_.flows_ended[index_of(reason)];
   const Flow ended = table_.flow(slot);
   counters_.one_way_flows += ended.one_way();
@@ -344,7 +348,16 @@ inline bool Pipeline::may_resume(Protocol protocol) const {
 
 void Pipeline::update_memory(FlowSlot slot, bool over) {
   FlowEntry& flow = table_[slot];
-  if (!may_resume(flow.key.protocol) || !flow.verdict().judged()) return;
+  if (!may_resume(flow.key.protocol)) return;
+  if (!flow.verdict().judged()) {
+    // A new connection must not inherit the verdict of an older one on its ports.
+    if (flow.reason == Reason::kNoPayload && flow.tcp.established() && !over)
+      memory_->forget(table_.key(slot));
+    return;
+  }
+  // Or else a stream on fixed ports would never come before a newer model.
+  if (flow.key.protocol == Protocol::kUdp && flow.judgement.recalled && flow.model() != model_)
+    return;
   // An exchange of a few datagrams is over, and the next on its ports deserves its own look.
   const bool brief = flow.key.protocol == Protocol::kUdp && !flow.judgement.recalled &&
                      std::uint64_t{flow.packets[0]} + flow.packets[1] < window_.length;
@@ -375,6 +388,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
     prefetch_end(slot + kSweepLookahead, now);
     const FlowEntry& flow = table_[slot];
     if (!flow.live()) continue;
+    if (bypassed_ && flow.pending()) announce(slot, {.reason = Reason::kMidStream});
     if (now > flow.expires) {
       end_flow(slot, closed_or(EndReason::kTimeout, flow));
     } else if (overdue(flow, now)) {
@@ -424,6 +438,8 @@ FlowSlot Pipeline::draw_victim(std::uint32_t places, auto slot_at) {
   return slots[choose_victim(sample)];
 }
 
-void Pipeline::evict(FlowSlot slot) { end_flow(slot, closed_or(EndReason::kEvicted, table_[slot])); }
+void Pipeline::evict(FlowSlot slot) {
+  end_flow(slot, closed_or(EndReason::kEvicted, table_[slot]));
+}
 
 }  // namespace flowsieve

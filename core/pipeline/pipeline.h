@@ -100,6 +100,9 @@ class Pipeline {
   // their use.
   void use(const Exemptions& exemptions) { exemptions_ = &exemptions; }
 
+  // While frames go past unseen, `expire` gives up the windows that are still open.
+  void set_bypassed(bool bypassed) { bypassed_ = bypassed; }
+
   // Takes at most kMaxBurst frames whose clocks never step back. The outcomes are in the frames'
   // order, and valid until the next call.
   std::span<const Outcome> process(std::span<const Frame> frames);
@@ -159,6 +162,7 @@ class Pipeline {
   FlowTable table_;
   Pool<Opening> openings_;
   PipelineCounters counters_;
+  bool bypassed_ = false;
   bool ended_since_look_up_ = false;
   FlowSlot sweep_hand_ = 0;
   Instant next_sweep_ = Instant::min();

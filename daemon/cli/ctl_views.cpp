@@ -62,8 +62,8 @@ std::string headline(const RpcValue& status) {
   const auto seconds =
       static_cast<std::uint64_t>(std::max(status.at("uptime_seconds").get<double>(), 0.0));
   std::string view = fmt::format("{} {}, {}, up {}:{:02}:{:02}\n", text_in(status, "attachment"),
-                     fmt::join(ports, " and "), in_force_view(status), seconds / 3600,
-                     seconds / 60 % 60, seconds % 60);
+                                 fmt::join(ports, " and "), in_force_view(status), seconds / 3600,
+                                 seconds / 60 % 60, seconds % 60);
   for (const RpcValue& warning : status.value("warnings", RpcValue::array()))
     view += fmt::format("Warning  {}\n", printable(warning.get<std::string>()));
   return view;

@@ -43,7 +43,7 @@ void check_log_path(const Flags& flags, const Settings& settings) {
   if (settings.outlets.log.empty()) return;
   std::vector<std::string> files_read = flags.read;
   files_read.insert(files_read.end(), {flags.config, settings.model});
-  refuse_overwrite(settings.outlets.log, std::move(files_read));
+  refuse_overwrite(settings.outlets.log, std::move(files_read), {}, Writing::kAppend);
 }
 
 void run_daemon(const Flags& flags, bool only_check) {

@@ -5,22 +5,12 @@
 #include <fmt/core.h>
 
 #include "daemon/cli/errors.h"
-#include "daemon/offline/capture_reader.h"
 #include "daemon/offline/output_file.h"
 
 namespace flowsieve {
-namespace {
-
-bool holds_capture(const std::string& path) {
-  InputFile file(path);
-  file.fill(Pcap::kFileHeaderLength);
-  return CaptureReader::recognises(file.buffered());
-}
-
-}  // namespace
 
 void refuse_overwrite(const std::string& output, std::vector<std::string> files_read,
-                      std::initializer_list<const Inputs*> inputs) {
+                      std::initializer_list<const Inputs*> inputs, Writing writing) {
   const bool unnamed = output.empty() || output == "-";
   const std::string path = unnamed ? "/dev/stdout" : output;
   std::error_code left_to_opening;
@@ -41,13 +31,13 @@ void refuse_overwrite(const std::string& output, std::vector<std::string> files_
 
   bool is_capture = false;
   try {
-    is_capture = std::filesystem::file_size(path) > 0 && holds_capture(path);
+    is_capture = std::filesystem::file_size(path) > 0 && holds_binary_data(path);
   } catch (const std::runtime_error& failure) {
     // Standard output may have been opened for us by another user.
-    if (!is_standard_output(output))
+    if (writing == Writing::kReplace && !is_standard_output(output))
       refuse(fmt::format("it cannot be read, and may be a capture ({})", failure.what()));
   }
-  if (is_capture) refuse("it is a capture");
+  if (is_capture) refuse("it is a capture, or other binary data");
 }
 
 }  // namespace flowsieve

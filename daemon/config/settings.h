@@ -33,7 +33,9 @@ struct Outlets {
   std::string state;        // the start of the path of each file that outlives the daemon
   std::string probe;        // the daemon's name in all of these
 
-  std::string state_file(const std::string& name) const { return state.empty() ? "" : state + name; }
+  std::string state_file(const std::string& name) const {
+    return state.empty() ? "" : state + name;
+  }
 
   friend bool operator==(const Outlets&, const Outlets&) = default;
 };

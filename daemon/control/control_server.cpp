@@ -108,6 +108,8 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
     (subscribed_ ? shared_->listeners : shared_->clients).erase(place_);
   }
 
+  bool idle() const { return !awaits_answer_; }
+
   void notify(const SharedText& lines, std::size_t count) {
     if (backlog_ > kLargestBacklog) {
       shared_->events_lost += count;
@@ -142,6 +144,7 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
                                 [self = shared_from_this()](auto) { self->close(); });
     }
     if (!subscribed_) shared_->clients.splice(shared_->clients.end(), shared_->clients, place_);
+    awaits_answer_ = true;
     std::string request = input_.substr(0, size);
     input_.erase(0, size);
     // No other thread may come to own a session.
@@ -155,6 +158,7 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
 
   void on_reply(Reply reply) {
     if (!socket_.is_open()) return;
+    awaits_answer_ = false;
     if (reply.subscribe && !subscribed_) {
       if (shared_->listeners.size() == kMostSubscribers)
         return refuse(fmt::format("the daemon serves {} subscribers at most", kMostSubscribers));
@@ -194,12 +198,17 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
   std::deque<Output> output_;
   std::size_t backlog_ = 0;
   bool subscribed_ = false;
+  bool awaits_answer_ = false;
 };
 
 // Of subscribers, the newest goes first.
 bool ControlServer::Shared::make_room(std::size_t keep) {
   if (clients.size() <= keep && listeners.size() <= keep) return false;
-  const auto session = clients.size() > keep ? clients.front() : listeners.back();
+  // The newest may be an emergency stop that has yet to be read.
+  const auto older_end = std::next(clients.begin(), std::ssize(clients) / 2);
+  const auto idle = std::find_if(clients.begin(), older_end, std::mem_fn(&Session::idle));
+  const auto client = idle != older_end ? idle : clients.begin();
+  const auto session = clients.size() > keep ? *client : listeners.back();
   session->refuse("the daemon has too many clients, and closed this one for a newer one");
   return true;
 }

@@ -92,7 +92,8 @@ bool Deployment::accepts_verdicts_of(const ModelRecord& earlier, const std::stri
   // What was unknown to it may be of a class that has come since.
   if (name == kUnknownName) return std::ranges::includes(earlier.classes, record.classes);
   if (action == Action::kMark || !earlier.classes.contains(name)) return true;
-  return earlier.certified.contains(name) && (!earlier.shipped || settings.policy.trust_shipped_model);
+  return earlier.certified.contains(name) &&
+         (!earlier.shipped || settings.policy.trust_shipped_model);
 }
 
 Deployment prepare_deployment(Settings settings, ClassNames& names) {

@@ -26,7 +26,8 @@ struct Deployment {
   std::string model_source() const { return settings.model.empty() ? "shipped" : settings.model; }
 
   // Whether its treatment of a class may reach the flows that an earlier model gave that class.
-  bool accepts_verdicts_of(const ModelRecord& earlier, const std::string& name, Action action) const;
+  bool accepts_verdicts_of(const ModelRecord& earlier, const std::string& name,
+                           Action action) const;
 };
 
 // Reads the model that `settings` name. If it throws, `names` are as they were.

@@ -19,8 +19,9 @@ Deployment prepare_reload(const Flags& flags, const Settings& running,
                           const std::optional<std::string>& model, ClassNames& names) {
   Settings settings = model ? running : read_settings(flags);
   if (model) settings.model = *model;
-  const bool needs_restart =
-      settings.dataplane != running.dataplane || settings.outlets != running.outlets || settings.remembered_flows != running.remembered_flows;
+  const bool needs_restart = settings.dataplane != running.dataplane ||
+                             settings.outlets != running.outlets ||
+                             settings.remembered_flows != running.remembered_flows;
   settings.remembered_flows = running.remembered_flows;
   settings.dataplane = running.dataplane;
   settings.outlets = running.outlets;
@@ -49,11 +50,13 @@ void Governor::govern(std::function<void(Plan)> install) {
     // The rest is for this run's models.
     return names_.size() < kMaxCountedClasses / 2 ? names_.add(name) : names_.find(name);
   };
-  verdicts_.emplace(active_.settings.outlets.state_file("verdicts.bin"),
-                    active_.settings.remembered_flows,
-                    VerdictFile::Numbering{number_class, std::bind_front(&Governor::add_model, this)});
+  verdicts_.emplace(
+      active_.settings.outlets.state_file("verdicts.bin"), active_.settings.remembered_flows,
+      VerdictFile::Numbering{number_class, std::bind_front(&Governor::add_model, this)});
   install_ = std::move(install);
   this->install();
+  for (const ModelRecord& record : records_) note_barred_classes(record);
+  for (const std::string& warning : handover_warnings_) log_warning(warning);
 }
 
 std::vector<std::string> Governor::warnings() const {
@@ -118,6 +121,10 @@ void Governor::activate(Deployment next) {
   install();
 
   handover_warnings_.clear();
+  note_barred_classes(outgoing);
+}
+
+void Governor::note_barred_classes(const ModelRecord& outgoing) {
   if (outgoing.id == active_.model_id) return;
   const std::vector<bool> barred = barred_classes(outgoing);
   for (std::size_t id = 0; id < barred.size(); ++id) {

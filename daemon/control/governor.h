@@ -89,6 +89,7 @@ class Governor {
   void activate(Deployment next);
   void announce(std::string_view change) const;
   void review_shadow();
+  void note_barred_classes(const ModelRecord& outgoing);
   ModelId add_model(const ModelRecord& record);
   std::vector<std::string> class_list() const;
   std::vector<bool> barred_classes(const ModelRecord& record) const;

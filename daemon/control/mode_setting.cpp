@@ -14,9 +14,15 @@ namespace flowsieve {
 namespace {
 
 std::optional<Mode> read_held_mode(const std::string& file) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(file, ignored)) return std::nullopt;
-  if (std::filesystem::is_regular_file(file, ignored)) {
+  std::error_code error;
+  const std::filesystem::file_status status = std::filesystem::status(file, error);
+  if (status.type() == std::filesystem::file_type::not_found) return std::nullopt;
+  if (error) {
+    log_warning(fmt::format("{}: {}, so a bypass that was saved there is not known", file,
+                            error.message()));
+    return std::nullopt;
+  }
+  if (std::filesystem::is_regular_file(status)) {
     auto saved = nlohmann::json::parse(std::ifstream(file), nullptr, false);
     for (const Mode mode : {Mode::kObserve, Mode::kBypass}) {
       if (saved.is_object() && saved["mode"] == std::string(name_of(mode))) return mode;

@@ -34,7 +34,9 @@ struct VerdictFileHeader {
   Time saved;
   std::uint64_t hash_seed = 0;
 
-  off_t offset_of(std::size_t block) const { return static_cast<off_t>(sizeof *this + block * sizeof(Block)); }
+  off_t offset_of(std::size_t block) const {
+    return static_cast<off_t>(sizeof *this + block * sizeof(Block));
+  }
 };
 static_assert(sizeof(VerdictFileHeader) == 48);
 
@@ -57,14 +59,16 @@ void write_at(const Descriptor& file, off_t offset, const void* bytes, std::size
 VerdictFile::VerdictFile(std::string path, std::uint32_t capacity, const Numbering& numbering)
     : path_(std::move(path)) {
   try {
-    if (std::error_code none; std::filesystem::is_regular_file(path_, none)) load(capacity, numbering);
+    if (std::error_code none; std::filesystem::is_regular_file(path_, none))
+      load(capacity, numbering);
   } catch (const std::exception& fault) {
     log_warning(fmt::format("{}: flows from before this start have lost their verdicts: {}", path_,
                             fault.what()));
   }
   if (memory_) return;
   std::random_device random;
-  memory_ = std::make_shared<VerdictMemory>(capacity, std::uint64_t{random()} << 32 | random(), true);
+  memory_ =
+      std::make_shared<VerdictMemory>(capacity, std::uint64_t{random()} << 32 | random(), true);
 }
 
 // The time in which no daemon ran ages no entry, since their flows may have gone on.
@@ -133,8 +137,9 @@ void VerdictFile::run(const std::stop_token& stop) {
     } catch (const std::system_error& failure) {
       file_ = {};
       if (std::exchange(failing, true)) continue;
-      log_warning(fmt::format("cannot write {}: {}; after a restart, flows would lack their verdicts",
-                              path_, failure.code().message()));
+      log_warning(
+          fmt::format("cannot write {}: {}; after a restart, flows would lack their verdicts",
+                      path_, failure.code().message()));
     }
   }
 }
@@ -144,7 +149,8 @@ void VerdictFile::save() {
   if (file_.get() >= 0 && access(path_.c_str(), F_OK) == 0) return write_changes(false);
   const std::string draft = path_ + ".new";
   unlink(draft.c_str());
-  file_ = Descriptor(checked(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), draft));
+  file_ = Descriptor(
+      checked(open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600), draft));
   write_changes(true);
   checked(std::rename(draft.c_str(), path_.c_str()), path_);
 }

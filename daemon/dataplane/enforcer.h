@@ -33,7 +33,8 @@ class Enforcer {
     const ClassId id = outcome.verdict.class_id;
     const Action action =
         policy_->action_for(outcome.verdict, outcome.model, packet.key, outcome.vlan);
-    const auto side = static_cast<std::uint8_t>(bridging_ ? mbuf->port : index_of(outcome.direction));
+    const auto side =
+        static_cast<std::uint8_t>(bridging_ ? mbuf->port : index_of(outcome.direction));
     // A first fragment pays for all of its datagram that it tells of.
     const std::uint32_t size = std::max(mbuf->pkt_len + outcome.extra_bytes(),
                                         packet.datagram != 0 ? packet.payload_size : 0);
@@ -81,15 +82,18 @@ class Enforcer {
     Datagram* first = datagrams_.find(packet.datagram);
     if (first == nullptr || now > first->until || first->action == Action::kPass)
       return std::nullopt;
+    first->seen += mbuf->pkt_len;
+    if (first->action == Action::kLimit && first->seen > kLargestDatagram)
+      first->drop = Drop::kRateLimit;
+    if (first->drop) {
+      ++counters_.classes[index_of(first->class_id)].dropped;
+      return first->drop;
+    }
     // After a reload, the class may no longer have a mark or a limiter.
-    if (first->drop || policy_->action_of(first->class_id) != first->action) return first->drop;
+    if (policy_->action_of(first->class_id) != first->action) return std::nullopt;
     if (first->action == Action::kMark) {
       mark(packet, mbuf, first->class_id, 1);
-      return std::nullopt;
-    }
-    first->seen += mbuf->pkt_len;
-    if (first->seen > kLargestDatagram) return first->drop = Drop::kRateLimit;
-    if (first->seen > first->paid) {
+    } else if (first->seen > first->paid) {
       limiters_->of(first->class_id, first->side).charge(worker_, first->seen - first->paid);
       first->paid = first->seen;
     }

@@ -1,8 +1,8 @@
 // Listens to an interface of the kernel and takes nothing from it: the host keeps its traffic, and
 // what the host sends is seen too.
 //
-// libpcap would not say how a merged frame is cut up on the wire, and cannot move to a new interface
-// once the daemon has given up its capabilities. A packet socket does both.
+// libpcap would not say how a merged frame is cut up on the wire, and cannot move to a new
+// interface once the daemon has given up its capabilities. A packet socket does both.
 #include <atomic>
 #include <cstring>
 #include <stdexcept>
@@ -52,7 +52,8 @@ class KernelTap final : public Port {
       : interface_(Interface::find(name)),
         buffers_(BufferPool::contiguous(buffers_in_transit(options.workers), kStride)),
         socket_(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) {
-    if (socket_.get() < 0) fail(errno == EPERM ? "that takes root, or CAP_NET_RAW" : error_text(errno));
+    if (socket_.get() < 0)
+      fail(errno == EPERM ? "that takes root, or CAP_NET_RAW" : error_text(errno));
     if ((ask(SIOCGIFFLAGS).ifr_flags & IFF_UP) == 0)
       fail(fmt::format("it is down; run 'ip link set {} up'", name));
     traits_.link = link_of_hardware(ask(SIOCGIFHWADDR).ifr_hwaddr.sa_family);
@@ -85,11 +86,13 @@ class KernelTap final : public Port {
     socklen_t size = sizeof stats;
     getsockopt(socket_.get(), SOL_PACKET, PACKET_STATISTICS, &stats, &size);
     missed_ += stats.tp_drops;
-    return {interface_.name, "af_packet", 1, bound_index() == present_index() && interface_.has_carrier(), missed_};
+    return {interface_.name, "af_packet", 1,
+            bound_index() == present_index() && interface_.has_carrier(), missed_};
   }
 
   void watch() override {
-    // An interface that goes down leaves an error, which would keep a worker awake until it is read.
+    // An interface that goes down leaves an error, which would keep a worker awake until it is
+    // read.
     int error = 0;
     socklen_t size = sizeof error;
     getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
@@ -112,7 +115,7 @@ class KernelTap final : public Port {
   }
 
  private:
-  static constexpr unsigned kStride = 2368;  // leaves 2,048 bytes of data
+  static constexpr unsigned kStride = 2368;   // leaves 2,048 bytes of data
   static constexpr std::size_t kSlot = 2176;  // likewise
   static constexpr std::size_t kBlock = 64 << 10;
   static constexpr std::size_t kRingSize = 32 << 20;
@@ -132,7 +135,8 @@ class KernelTap final : public Port {
     // An interface that was only renamed would otherwise stay promiscuous.
     const packet_mreq before{.mr_ifindex = bound_index(), .mr_type = PACKET_MR_PROMISC};
     setsockopt(socket_.get(), SOL_PACKET, PACKET_DROP_MEMBERSHIP, &before, sizeof before);
-    set_option(PACKET_ADD_MEMBERSHIP, packet_mreq{.mr_ifindex = index, .mr_type = PACKET_MR_PROMISC});
+    set_option(PACKET_ADD_MEMBERSHIP,
+               packet_mreq{.mr_ifindex = index, .mr_type = PACKET_MR_PROMISC});
     const sockaddr_ll address{
         .sll_family = AF_PACKET, .sll_protocol = htobe16(ETH_P_ALL), .sll_ifindex = index};
     if (bind(socket_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0)
@@ -151,14 +155,16 @@ class KernelTap final : public Port {
 
   // The loopback interface shows each packet on its way out, and again on its way in.
   static bool is_echo(const std::uint8_t* slot) {
-    const auto& from = *reinterpret_cast<const sockaddr_ll*>(slot + TPACKET_ALIGN(sizeof(tpacket2_hdr)));
+    const auto& from =
+        *reinterpret_cast<const sockaddr_ll*>(slot + TPACKET_ALIGN(sizeof(tpacket2_hdr)));
     return from.sll_hatype == ARPHRD_LOOPBACK && from.sll_pkttype == PACKET_OUTGOING;
   }
 
   void copy(const std::uint8_t* slot, rte_mbuf* mbuf) const {
     const auto& header = *reinterpret_cast<const tpacket2_hdr*>(slot);
     const bool ethernet = traits_.link == Link::kEthernet;
-    const unsigned skipped = ethernet ? 0 : std::min<unsigned>(header.tp_net - header.tp_mac, header.tp_snaplen);
+    const unsigned skipped =
+        ethernet ? 0 : std::min<unsigned>(header.tp_net - header.tp_mac, header.tp_snaplen);
     mbuf->data_len = std::min<std::uint32_t>(header.tp_snaplen - skipped, buffers_.data_room());
     mbuf->pkt_len = header.tp_len - skipped;
     std::memcpy(data_of(mbuf), slot + header.tp_mac + skipped, mbuf->data_len);

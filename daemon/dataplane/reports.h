@@ -71,8 +71,8 @@ struct PortReport {
   std::string driver;
   unsigned queues = 0;
   bool up = false;
-  std::uint64_t missed = 0;    // lost before a worker saw them
-  std::uint64_t bypassed = 0;  // forwarded by the kernel while no worker answered
+  std::uint64_t missed = 0;            // lost before a worker saw them
+  std::uint64_t bypassed = 0;          // forwarded by the kernel while no worker answered
   std::uint64_t buffer_shortages = 0;  // times that the driver found no free buffer to receive into
   std::string mode;                    // how the port is served, where there is more than one way
 };

@@ -87,6 +87,7 @@ inline bool Worker::turn() {
   }
   relay();
   recorder_.set_time(time_);
+  pipeline_.set_bypassed(mode_ == Mode::kBypass);
   bool sweeping = pipeline_.expire(now_, kExpiryBudget);
   recorder_.publish();
   sweeping |= interim_sweep_.advance(flows(), now_, time_, kExpiryBudget,
@@ -133,7 +134,8 @@ inline Worker::Clock::time_point Worker::read_clock() {
 
 // Any worker may own the next packet, so a port is served only as long as all of them are alive.
 void Worker::pulse() {
-  if (mode_ == Mode::kBypass && index_ == 0 && plan_->memory) plan_->memory->skip(now_ - last_pulse_.load());
+  if (mode_ == Mode::kBypass && index_ == 0 && plan_->memory)
+    plan_->memory->skip(now_ - last_pulse_.load());
   next_pulse_ = now_ + kPulsePeriod;
   last_pulse_.store(now_, std::memory_order_relaxed);
   all_alive_at_ = now_;

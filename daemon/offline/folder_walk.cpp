@@ -14,6 +14,15 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// The same for all names of one folder: its device and inode.
+using FileId = std::pair<dev_t, ino_t>;
+
+FileId file_id(const fs::path& path) {
+  struct stat status{};
+  checked(stat(path.c_str(), &status), path);
+  return {status.st_dev, status.st_ino};
+}
+
 bool encloses(const fs::path& outer, const fs::path& inner) {
   const fs::path start = fs::canonical(outer);
   const fs::path whole = fs::canonical(inner);
@@ -33,7 +42,10 @@ class FolderWalk {
       try {
         visit(path);
       } catch (const std::system_error& failure) {
-        pass_over(path, failure.code().message());
+        const bool leads_nowhere = failure.code() == std::errc::too_many_symbolic_link_levels ||
+                                   failure.code() == std::errc::no_such_file_or_directory ||
+                                   failure.code() == std::errc::not_a_directory;
+        leads_nowhere ? pass_over(path, failure.code().message()) : files_.push_back(path);
       }
     }
     std::ranges::sort(files_);
@@ -55,13 +67,13 @@ class FolderWalk {
 
   void visit(const fs::path& path) {
     const FileId id = file_id(path);
-    const bool is_folder = fs::is_directory(path);
-    if (!is_folder && !fs::is_regular_file(path)) return;
-    if (is_folder && (encloses(path, path.parent_path()) || encloses(path, root_)))
+    if (fs::is_regular_file(path)) files_.push_back(path);
+    if (!fs::is_directory(path)) return;
+    if (encloses(path, path.parent_path()) || encloses(path, root_))
       return pass_over(path, "a link to a folder that holds it");
     const auto [first, is_new] = seen_.emplace(id, path);
     if (!is_new) return pass_over(path, "the same as " + first->second.native());
-    is_folder ? enter(path) : files_.push_back(path);
+    enter(path);
   }
 
   void pass_over(const fs::path& path, const std::string& reason) const {
@@ -76,12 +88,6 @@ class FolderWalk {
 };
 
 }  // namespace
-
-FileId file_id(const fs::path& path) {
-  struct stat status{};
-  checked(stat(path.c_str(), &status), path);
-  return {status.st_dev, status.st_ino};
-}
 
 std::vector<fs::path> files_under(const fs::path& folder, const Warn& warn) {
   return FolderWalk(folder, warn).run();

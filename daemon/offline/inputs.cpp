@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
-#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -69,22 +68,25 @@ class Finder {
   }
 
   void add_folder(const std::string& folder) {
-    bool has_captures = false;
+    const std::size_t captures_before = captures_.size();
     std::vector<fs::path> others;
+    std::vector<fs::path> unreadable;
     for (const fs::path& path : files_under(folder, warn_)) {
       try {
         InputFile file(path);
         if (content_of(file) == Content::kCapture) {
-          has_captures = true;
-          if (is_new(path))
-            add_capture({path, fs::file_size(path)}, first_time_of(std::move(file)));
+          add_capture({path, fs::file_size(path)}, first_time_of(std::move(file)));
         } else {
           others.push_back(path);
         }
-      } catch (const std::runtime_error& failure) {
-        warn_(fmt::format("{}; passed over", failure.what()));
+      } catch (const std::runtime_error&) {
+        unreadable.push_back(path);
       }
     }
+    // They fail in their turn: among captures, once the others are read.
+    const bool has_captures = captures_.size() > captures_before;
+    for (const fs::path& path : unreadable)
+      has_captures ? add_capture({path}, Time::max()) : add_file(path);
     if (!has_captures) {
       add_tables(folder, others);
     } else if (!others.empty()) {
@@ -109,13 +111,6 @@ class Finder {
     Time first_time;
   };
 
-  // Folders that are given together may overlap.
-  bool is_new(const fs::path& path) {
-    if (from_folders_.insert(file_id(path)).second) return true;
-    warn_(path.native() + ": found in an earlier folder too; passed over");
-    return false;
-  }
-
   void add_capture(const Input& input, Time first_time) {
     const auto folder = folders_.emplace(fs::path(input.path).parent_path(), folders_.size()).first;
     captures_.push_back({input, folder->second, first_time});
@@ -127,9 +122,7 @@ class Finder {
       throw std::runtime_error(fmt::format("{}: the folder holds no capture, and no {} file",
                                            folder, fmt::join(extensions_, " or ")));
     }
-    for (const fs::path& path : files) {
-      if (is_new(path)) add_file(path);
-    }
+    for (const fs::path& path : files) add_file(path);
   }
 
   const Warn& warn_;
@@ -137,10 +130,17 @@ class Finder {
   std::vector<Capture> captures_;
   std::vector<Input> tables_;
   std::map<fs::path, std::size_t> folders_;
-  std::set<FileId> from_folders_;
 };
 
 }  // namespace
+
+bool holds_binary_data(const std::string& path) {
+  InputFile file(path);
+  const Content content = content_of(file);
+  // A log may begin with zeros after a crash, or a rotation that truncates it.
+  return content == Content::kCapture ||
+         (content == Content::kBinary && file.buffered().front() != 0);
+}
 
 std::string Input::opening(std::size_t most) const {
   const auto file = stream ? stream : std::make_shared<InputFile>(path);

@@ -36,6 +36,9 @@ struct Inputs {
   std::vector<Input> tables;    // in the order given
 };
 
+// Whether it is a capture or may be one, in a format or compression that is not read here.
+bool holds_binary_data(const std::string& path);
+
 // A folder is searched at any depth, and stands for its captures or, with none, for its files with
 // one of the `extensions`. Throws at an argument that is missing, empty, or neither kind.
 Inputs find_inputs(std::span<const std::string> arguments, const Warn& warn,

@@ -1,5 +1,6 @@
 #include "daemon/telemetry/event_log.h"
 
+#include <algorithm>
 #include <utility>
 
 #include <fcntl.h>
@@ -12,7 +13,9 @@ namespace {
 
 constexpr std::size_t kLargestLogBacklog = 16 << 20;
 
-// At a stop, a reader gets this long in all, and a disk this long each time that it pauses.
+// At a stop, a reader or a disk gets this long to take the next step's bytes, and so long in all.
+constexpr std::size_t kStoppingStep = 256 << 10;
+constexpr std::chrono::seconds kLongestStop{30};
 constexpr std::chrono::seconds kReaderPatience{2};
 constexpr std::chrono::seconds kDiskPatience{10};
 
@@ -57,12 +60,18 @@ void EventLog::finish() {
 
 void EventLog::await_backlog(std::size_t bytes) {
   if (!patient_ && !stopping_) return;
-  const bool on_disk = writer_.writes_to_disk();
-  for (bool down = false; !down && waited_ < (on_disk ? kDiskPatience : kReaderPatience);) {
+  const auto patience = writer_.writes_to_disk() ? kDiskPatience : kReaderPatience;
+  std::size_t backlog = writer_.backlog();
+  while (backlog > bytes && waited_for_step_ < patience && waited_ < kLongestStop) {
     const auto start = std::chrono::steady_clock::now();
-    down = writer_.await_backlog(bytes, std::chrono::milliseconds{100});
-    if (stopping_) waited_ += std::chrono::steady_clock::now() - start;
-    if (down && on_disk) waited_ = {};
+    const std::size_t goal = std::max(backlog, bytes + kStoppingStep) - kStoppingStep;
+    const bool reached = writer_.await_backlog(goal, std::chrono::milliseconds{100});
+    if (stopping_) {
+      const auto waited = std::chrono::steady_clock::now() - start;
+      waited_ += waited;
+      waited_for_step_ = reached ? waited.zero() : waited_for_step_ + waited;
+    }
+    if (reached) backlog = goal;
   }
 }
 

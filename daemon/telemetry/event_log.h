@@ -43,6 +43,7 @@ class EventLog {
   LineWriter writer_;
   std::atomic<bool> stopping_ = false;
   std::chrono::steady_clock::duration waited_{};  // while stopping
+  std::chrono::steady_clock::duration waited_for_step_{};
 };
 
 }  // namespace flowsieve

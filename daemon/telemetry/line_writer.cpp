@@ -175,6 +175,11 @@ bool LineWriter::await_backlog(std::size_t bytes, std::chrono::milliseconds pati
   return is_down() || (patience.count() > 0 && state_->changed.wait_for(lock, patience, is_down));
 }
 
+std::size_t LineWriter::backlog() const {
+  const std::scoped_lock lock(state_->mutex);
+  return state_->backlog;
+}
+
 bool LineWriter::writes_to_disk() const {
   const std::scoped_lock lock(state_->mutex);
   return state_->on_disk;

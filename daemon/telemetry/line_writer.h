@@ -37,6 +37,7 @@ class LineWriter {
   // Says whether the backlog came down to so many bytes in that time.
   bool await_backlog(std::size_t bytes, std::chrono::milliseconds patience) const;
 
+  std::size_t backlog() const;  // bytes
   bool writes_to_disk() const;
   std::uint64_t lost() const;
   int last_error() const;  // of a write, or 0

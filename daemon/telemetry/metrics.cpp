@@ -25,7 +25,8 @@ void expose_packets(Exposition& out, const WorkerReport& total) {
       .add_by_reason(kDrops, counters.dropped);
   out.counter("packets_skipped", "Packets of no tracked flow")
       .add_by_reason(kSkips, total.pipeline.skipped);
-  out.counter("packets_marked", "Packets whose DSCP was set or, without a bridge, would be").add(counters.marked);
+  out.counter("packets_marked", "Packets whose DSCP was set or, without a bridge, would be")
+      .add(counters.marked);
   out.counter("packets_steered", "Packets handed to another worker").add(counters.steered);
 }
 

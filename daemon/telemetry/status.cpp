@@ -16,10 +16,14 @@ Json by_name(const auto& table, const auto& counts) {
 Json describe(const ModelStatus& model) { return {{"id", model.id}, {"source", model.source}}; }
 
 Json describe(const PortReport& port) {
-  return {{"name", port.name},         {"driver", port.driver},
-          {"mode", port.mode},         {"queues", port.queues},
-          {"up", port.up},             {"missed", port.missed},
-          {"bypassed", port.bypassed}, {"buffer_shortages", port.buffer_shortages}};
+  return {{"name", port.name},
+          {"driver", port.driver},
+          {"mode", port.mode},
+          {"queues", port.queues},
+          {"up", port.up},
+          {"missed", port.missed},
+          {"bypassed", port.bypassed},
+          {"buffer_shortages", port.buffer_shortages}};
 }
 
 Json describe(const WorkerReport& worker) {

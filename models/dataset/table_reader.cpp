@@ -116,7 +116,7 @@ Cell TableReader::read_cell(std::string_view text, Source& source, bool takes_te
   }
   if (const auto number = parse_quantity(text)) {
     ++source.numbers;
-    check_decimal_mark(text, source.column);
+    note_decimal_mark(text, source.column);
     return {static_cast<float>(std::clamp<double>(*number, -FLT_MAX, FLT_MAX))};
   }
   if (is_absent(text) || text == "?" || text == "-") return {};
@@ -130,26 +130,23 @@ Cell TableReader::read_cell(std::string_view text, Source& source, bool takes_te
   return {.text = source.text};
 }
 
-void TableReader::check_decimal_mark(std::string_view number, std::size_t column) {
+void TableReader::note_decimal_mark(std::string_view number, std::size_t column) {
   const std::size_t place = number.find_first_of(".,");
   if (place == std::string_view::npos) return;
   const bool is_point = number[place] == '.';
   MarkUses& uses = is_point ? points_ : commas_;
   std::string& first = may_be_thousands(number, place) ? uses.doubtful : uses.decimal;
-  if (!first.empty()) return;
-  first = csv_.describe(column);
-  for (const auto& [one, other] : {std::tie(points_, commas_), std::tie(commas_, points_)}) {
-    if (one.doubtful.empty() || other.decimal.empty()) continue;
-    throw std::runtime_error(
-        fmt::format("{}, which may be thousands, since {}; save the table with one decimal mark "
-                    "and no thousands mark",
-                    one.doubtful, other.decimal));
-  }
+  if (first.empty()) first = csv_.describe(column);
 }
 
 std::vector<std::string> TableReader::review_mixed_columns() const {
   constexpr std::uint64_t kNumbersPerTypo = 10;
   std::vector<std::string> remarks;
+  for (const auto& [one, other] : {std::tie(points_, commas_), std::tie(commas_, points_)}) {
+    if (one.doubtful.empty() || !one.decimal.empty() || other.decimal.empty()) continue;
+    remarks.push_back(fmt::format("{}, which is read as a decimal but may be thousands, since {}",
+                                  one.doubtful, other.decimal));
+  }
   for (const Source& source : sources_) {
     if (source.numbers == 0 || source.texts == 0) continue;
     if (!source.first_digits.empty() && source.numbers >= kNumbersPerTypo * source.texts) {

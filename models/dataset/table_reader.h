@@ -60,7 +60,7 @@ class TableReader {
   void find_columns();
   void read_row(CsvReader::Cells cells);
   Cell read_cell(std::string_view text, Source& source, bool takes_text);
-  void check_decimal_mark(std::string_view number, std::size_t column);
+  void note_decimal_mark(std::string_view number, std::size_t column);
 
   TableNeeds needs_;
   std::function<void(const TableRow&)> sink_;

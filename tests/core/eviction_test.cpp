@@ -13,7 +13,7 @@ constexpr std::uint32_t kCapacity = 2048;
 
 Conversation datagrams(int count, bool answered) {
   auto flow = Conversation::udp();
-  for (int i = 0; i < count; ++i) answered && i % 2 == 1 ? flow.server(20) : flow.client(20);
+  for (int i = 0; i < count; ++i) answered&& i % 2 == 1 ? flow.server(20) : flow.client(20);
   return flow;
 }
 
@@ -23,17 +23,25 @@ Conversation connection(int segments, std::size_t size = 20) {
   return flow;
 }
 
-const std::map<std::string, Conversation>& floods() {
-  static const std::map<std::string, Conversation> all{
-      {"Syns", Conversation::tcp().syn()},
-      {"Acks", Conversation::tcp().client(0)},
-      {"SilentConnections", connection(0)},
-      {"IdleConnections", connection(6)},
-      {"Datagrams", datagrams(1, false)},
-      {"PendingExchanges", datagrams(4, true)},
-      {"JudgedDatagrams", datagrams(6, false)},
-      {"LongExchanges", datagrams(20, true)}};
-  return all;
+// Its flows take turns among these shapes.
+std::vector<Frames> flood_of(const std::string& kind) {
+  const std::map<std::string, std::vector<Conversation>> all{
+      {"Syns", {Conversation::tcp().syn()}},
+      {"Acks", {Conversation::tcp().client(0)}},
+      {"SilentConnections", {connection(0)}},
+      {"IdleConnections", {connection(6)}},
+      {"Datagrams", {datagrams(1, false)}},
+      {"PendingExchanges", {datagrams(4, true)}},
+      {"JudgedDatagrams", {datagrams(6, false)}},
+      {"LongExchanges", {datagrams(20, true)}},
+      {"TwoShapes", {Conversation::tcp().syn(), datagrams(2, true)}},
+      {"ManyShapes",
+       {Conversation::tcp().syn(), connection(0), connection(1), connection(2), connection(3),
+        datagrams(1, true), datagrams(2, true), datagrams(3, true), datagrams(4, true),
+        datagrams(5, true)}}};
+  std::vector<Frames> shapes;
+  for (const Conversation& shape : all.at(kind)) shapes.push_back(shape.frames());
+  return shapes;
 }
 
 class InAFlood : public testing::TestWithParam<std::string> {
@@ -43,11 +51,11 @@ class InAFlood : public testing::TestWithParam<std::string> {
     tracker.feed(Frames{frame});
   }
 
-  // A twentieth of the pool.
+  // A quarter of the pool.
   void flood() {
-    for (std::uint32_t flows = 0; flows < kCapacity / 4 / 20; ++flows) {
+    for (std::uint32_t flows = 0; flows < kCapacity / 4 / 4; ++flows) {
       const Bytes client = be32(++source);
-      for (TestFrame frame : flood_frames) {
+      for (TestFrame frame : shapes[source % shapes.size()]) {
         const bool from_client = frame.bytes[26] == 192;
         std::ranges::copy(client, frame.bytes.begin() + (from_client ? 26 : 30));
         send(frame);
@@ -56,7 +64,7 @@ class InAFlood : public testing::TestWithParam<std::string> {
   }
 
   Tracker tracker{kSixData, {.flows = kCapacity, .openings = kCapacity / 4}};
-  Frames flood_frames = floods().at(GetParam()).frames();
+  std::vector<Frames> shapes = flood_of(GetParam());
   Time now = kEpoch;
   std::uint32_t source = 0x0b00'0000;
 };
@@ -80,8 +88,8 @@ TEST_P(InAFlood, NewFlowsAreNamedAndActiveOnesStay) {
     for (const TestFrame& frame : real_flow(port)) {
       send(frame);
       flood();
+      for (const TestFrame& sign : signs_of_life) send(sign);
     }
-    for (const TestFrame& frame : signs_of_life) send(frame);
   }
 
   std::set<int> named;
@@ -97,10 +105,25 @@ TEST_P(InAFlood, NewFlowsAreNamedAndActiveOnesStay) {
   EXPECT_EQ(active, kActiveFlows);
 }
 
+using SlowFlow = InAFlood;
+
+TEST_P(SlowFlow, ThatHasComeFurtherOutlastsSeveralTurnsOfThePool) {
+  const Frames frames = connection(6, kRealSize).frames();
+  for (const TestFrame& frame : frames) {
+    send(frame);
+    for (int quarter = 0; quarter < 12 && &frame >= &frames[2]; ++quarter) flood();
+  }
+  EXPECT_THAT(tracker.flows(),
+              testing::Contains(testing::Property(&TrackedFlow::class_number, kRealSize)));
+}
+
+INSTANTIATE_TEST_SUITE_P(InAFloodOf, SlowFlow, testing::Values("Syns", "Datagrams"),
+                         [](const auto& kind) { return kind.param; });
+
 INSTANTIATE_TEST_SUITE_P(Of, InAFlood,
                          testing::Values("Syns", "Acks", "SilentConnections", "IdleConnections",
                                          "Datagrams", "PendingExchanges", "JudgedDatagrams",
-                                         "LongExchanges"),
+                                         "LongExchanges", "TwoShapes", "ManyShapes"),
                          [](const auto& kind) { return kind.param; });
 
 }  // namespace

@@ -12,9 +12,10 @@ using testing::ElementsAre;
 
 auto summary_of(const TrackedFlow& tracked) {
   const Flow& flow = tracked.flow;
-  return std::tuple{tracked.packet_sizes(),   tracked.data_sizes(),     tracked.packets_at_verdict,
-                    flow.to_server().packets, flow.to_client().packets, flow.to_server().bytes,
-                    flow.to_client().bytes,   tracked.end};
+  return std::tuple{tracked.packet_sizes(),     tracked.data_sizes(),
+                    tracked.packets_at_verdict, flow.to_server().packets,
+                    flow.to_client().packets,   flow.to_server().bytes,
+                    flow.to_client().bytes,     tracked.end};
 }
 
 RC_GTEST_PROP(MergedFrames, GiveTheWindowsAndCountsOfTheWire, (bool ipv6)) {

@@ -11,7 +11,8 @@ using testing::ElementsAre;
 class RememberedVerdicts : public testing::Test {
  protected:
   // The class of each flow, as a daemon that has the memory sees them.
-  std::vector<int> classes_of(const Conversation& conversation, const PipelineOptions& options = {}) {
+  std::vector<int> classes_of(const Conversation& conversation,
+                              const PipelineOptions& options = {}) {
     Tracker tracker(kSixData, options);
     tracker.pipeline().use(memory);
     flows = tracker.feed(conversation).finish();
@@ -37,7 +38,8 @@ TEST_F(RememberedVerdicts, ComeBackAfterATimeoutWithTheSameClient) {
   EXPECT_EQ(flows[1].packets_at_verdict, 1);
   EXPECT_FALSE(flows[0].flow.recalled);
   EXPECT_TRUE(flows[1].flow.recalled);
-  EXPECT_THAT(classes_of(download().wait(23h).server(5).wait(23h).server(5)), ElementsAre(80, 80, 80));
+  EXPECT_THAT(classes_of(download().wait(23h).server(5).wait(23h).server(5)),
+              ElementsAre(80, 80, 80));
 }
 
 TEST_F(RememberedVerdicts, FadeUnlessNobodyWasWatching) {
@@ -51,9 +53,37 @@ TEST_F(RememberedVerdicts, FadeUnlessNobodyWasWatching) {
 TEST_F(RememberedVerdicts, AreNotGivenToANewConversation) {
   EXPECT_THAT(classes_of(Conversation::udp().client(30).server(90).wait(2min).client(44)),
               ElementsAre(30, 44));
-  EXPECT_THAT(classes_of(with_six_packets(download().wait(1h).sequence_numbers(5, 6).handshake(), 517)),
-              ElementsAre(80, 517));
+  EXPECT_THAT(
+      classes_of(with_six_packets(download().wait(1h).sequence_numbers(5, 6).handshake(), 517)),
+      ElementsAre(80, 517));
   EXPECT_THAT(classes_of(download().wait(1h).close().wait(1h).server(5)), ElementsAre(80, 80, 0));
+}
+
+TEST_F(RememberedVerdicts, AreNotGivenToANewConnectionThatWasSilent) {
+  EXPECT_THAT(classes_of(download().wait(1h).sequence_numbers(5, 6).handshake().wait(1h).server(5)),
+              ElementsAre(80, 0, 0));
+}
+
+TEST_F(RememberedVerdicts, AreNoneFromAWindowThatAStopOrABypassCutShort) {
+  const Conversation half = Conversation::tcp().handshake().client(80).server(1000);
+  classes_of(half);
+  EXPECT_THAT(classes_of(Conversation::tcp().wait(2s).server(5)), ElementsAre(0));
+
+  Tracker bypassed(kSixData, {});
+  bypassed.feed(half).pipeline().set_bypassed(true);
+  EXPECT_EQ(bypassed.expire_at(kEpoch + 1s).flows().at(0).reason(), Reason::kMidStream);
+}
+
+TEST_F(RememberedVerdicts, OfUdpAreNotRenewedUnderAnotherModel) {
+  classes_of(stream());
+  const FirstSizeClassifier successor(kSixData);
+  Tracker tracker(kSixData, {});
+  tracker.pipeline().use(&successor, ModelId{2});
+  tracker.pipeline().use(memory);
+  const auto& seen =
+      tracker.feed(Conversation::udp().wait(8min).client(5).wait(8min).client(5)).finish();
+  EXPECT_EQ(seen.at(0).class_number(), 80);
+  EXPECT_EQ(seen.at(1).class_number(), 5);
 }
 
 TEST_F(RememberedVerdicts, OutlastAStraySyn) {

@@ -25,7 +25,8 @@ Tracker& Tracker::feed(const Frames& frames, std::size_t burst_size) {
   std::vector<Frame> burst;
   for (const TestFrame& frame : frames) {
     burst.push_back({frame.bytes, frame.time, instant_of(frame.time),
-                     static_cast<std::uint32_t>(frame.bytes.size() + frame.cut), link, segment_size});
+                     static_cast<std::uint32_t>(frame.bytes.size() + frame.cut), link,
+                     segment_size});
     if (burst.size() == burst_size || &frame == &frames.back()) {
       pipeline_.process(burst);
       burst.clear();

@@ -193,6 +193,7 @@ class DaemonHeldMode : public testing::Test {
   // Kills the one before.
   void start() {
     daemon.reset();
+    std::filesystem::remove(state.path("verdicts.bin"));  // so that the flow is new each time
     daemon.emplace(capture_bridge(inputs, exchange(kBannedSize, 2000).frames()), policy("enforce"),
                    Command{"env", "STATE_DIRECTORY=" + state.path()});
     ASSERT_TRUE(eventually([&] { return daemon->count("/packets/received") == 8; }));

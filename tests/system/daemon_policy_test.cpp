@@ -146,7 +146,7 @@ Frames flow_with_large_datagrams(std::size_t first_size, int host, bool ipv6) {
   const std::string from = (ipv6 ? "2001:db8::" : "192.0.2.") + std::to_string(host);
   const std::string to = ipv6 ? "2001:db8::99" : "192.0.2.99";
   Conversation opening = Conversation::udp().from(from, 2000).to(to, 9);
-  for (int i = 0; i < 6; ++i) opening.client(first_size);
+  for (int i = 0; i < 6; ++i) opening.client(first_size + i);
   Frames frames = opening.frames();
   const Bytes datagram = udp(2000, 9, Bytes(19'992));
   for (std::uint16_t id = 100; id < 200; ++id) {
@@ -168,7 +168,8 @@ TEST_P(Fragments, ShareTheFateOfTheirFirst) {
   const bool ipv6 = GetParam();
   Json configuration = policy_in_mode("enforce");
   configuration["workers"] = 2;
-  configuration["policy"]["classes"]["bulk"] = {{"action", "limit"}, {"rate", "8kbit"}, {"burst", 110'000}};
+  configuration["policy"]["classes"]["bulk"] = {
+      {"action", "limit"}, {"rate", "8kbit"}, {"burst", 110'000}};
   const Bridged out = through_bridge(merge({flow_with_large_datagrams(kUnknownSize, 1, ipv6),
                                             flow_with_large_datagrams(kVoiceSize, 2, ipv6),
                                             flow_with_large_datagrams(kBannedSize, 3, ipv6),
@@ -181,7 +182,8 @@ TEST_P(Fragments, ShareTheFateOfTheirFirst) {
     const int host = frame[ipv6 ? 37 : 29];
     if (ipv6 && frame[20] != 44) continue;
     ++sent[host];
-    marked[host] += (ipv6 ? (frame[14] << 8 | frame[15]) >> 6 & 63 : frame[kTrafficClassAt] >> 2) == 46;
+    marked[host] +=
+        (ipv6 ? (frame[14] << 8 | frame[15]) >> 6 & 63 : frame[kTrafficClassAt] >> 2) == 46;
   }
   using testing::Pair;
   EXPECT_THAT(sent, ElementsAre(Pair(1, 2000), Pair(2, 2000), Pair(4, testing::AnyOf(100, 120))));

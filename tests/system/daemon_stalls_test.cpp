@@ -270,6 +270,21 @@ TEST(DaemonStalls, ASlowReaderDoesNotHoldUpSigtermAndEveryLineIsAccountedFor) {
   EXPECT_THAT(daemon.process().err(), HasSubstr(": " + std::to_string(lost) + " events were lost"));
 }
 
+TEST(DaemonStalls, ASteadyReaderGetsEveryLineAtSigterm) {
+  const TempDir files;
+  const StandardOutput output("pipe");
+  Daemon daemon(capture_tap(files, short_flows(4000)), {{"log", "-"}}, output.launcher());
+  ASSERT_TRUE(daemon.has_forwarded(4000));
+  std::string text;
+  std::jthread reader([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(std::chrono::milliseconds{50}))
+      text += output.take();
+  });
+  ASSERT_NO_FATAL_FAILURE(daemon.stop());
+  reader = {};
+  EXPECT_EQ(lines_of(text + output.take()).size(), 2 * 4000);
+}
+
 // The log stalls with the capture read to its end, or with the workers waiting.
 TEST(DaemonStalls, SigtermEndsAReplayWhoseLogIsStalled) {
   for (const int flows : {500, 60'000}) {

@@ -109,6 +109,8 @@ TEST_F(Overwriting, EveryFileThatACommandReadsIsRefused) {
 TEST_F(Overwriting, ACaptureIsRefusedByItsContent) {
   files_.write("new.txt", pcapng(flow_from(1003)));
   prepare("gzip < a.pcap > packed.csv; mkdir audit; cp a.pcap audit/audit-00000001.csv");
+  files_.write("z.zst", "\x28\xb5\x2f\xfd\x04\x58");
+  expect_refusal("flowsieve classify b.pcap -o z.zst", "z.zst", "binary data");
   expect_refusal("flowsieve classify -o *.pcap", "a.pcap", "it is a capture");
   expect_refusal("flowsieve extract b.pcap -o packed.csv", "packed.csv", "it is a capture");
   expect_refusal("flowsieve train t.csv -o new.txt", "new.txt", "it is a capture");
@@ -216,24 +218,26 @@ TEST_F(Folders, LoopsAndDeadLinksArePassedOver) {
   EXPECT_THAT(lines_of(classify.err), AllOf(SizeIs(5), Each(HasSubstr("passed over"))));
 }
 
-TEST_F(Folders, AFileIsReadOnceAndUnderItsOwnName) {
+TEST_F(Folders, AFolderIsReadOnceAndALinkedFileHasTheLabelOfItsLink) {
   prepare(
-      "mkdir -p day/web other; mv a.pcap day/web; mv b.pcap other; cd day;"
-      "ln -s web latest; ln web/a.pcap web/copy; ln -s web/a.pcap a; ln -s ../other linked");
+      "mkdir -p day/web day/voice other; mv a.pcap day/web; mv b.pcap other; cd day;"
+      "ln -s web latest; ln -s ../web/a.pcap voice; ln -s ../other linked");
   std::vector<std::string> flows;
-  for (const CsvRow& row : csv_rows(shell("flowsieve extract day other --label folder").out))
-    flows.push_back(row.at("label") + ' ' + row.at("src_port") + ' ' + row.at("packets"));
-  EXPECT_THAT(flows, testing::UnorderedElementsAre("web 1001 2", "linked 1002 2"));
+  for (const CsvRow& row : csv_rows(shell("flowsieve extract day --label folder").out))
+    flows.push_back(row.at("label") + ' ' + row.at("src_port"));
+  EXPECT_THAT(flows, testing::IsSupersetOf({"voice 1001", "linked 1002"}));
+  EXPECT_THAT(flows, Not(testing::Contains(StartsWith("latest"))));
 }
 
-TEST_F(Folders, WhatCannotBeReadIsPassedOver) {
+TEST_F(Folders, WhatCannotBeReadFailsAfterTheRest) {
   prepare("mkdir -p day/shut; mv a.pcap b.pcap day; chmod 0 day/shut day/a.pcap");
   const std::string launcher =
       geteuid() == 0 ? "setpriv --bounding-set=-dac_override,-dac_read_search " : "";
   const Finished classify = shell(launcher + "flowsieve classify day --format csv");
-  EXPECT_EQ(classify.status, 0);
+  EXPECT_EQ(classify.status, 1);
   EXPECT_THAT(csv_rows(classify.out), SizeIs(1));
-  EXPECT_THAT(lines_of(classify.err), AllOf(SizeIs(2), Each(HasSubstr("Permission denied"))));
+  EXPECT_THAT(classify.err,
+              testing::ContainsRegex("a.pcap.*Permission denied.*shut.*Permission denied"));
   prepare("chmod 700 day/shut");
   expect_refusal(launcher + "flowsieve classify day/b.pcap -o day/a.pcap", "day/a.pcap",
                  "may be a capture");
@@ -241,14 +245,12 @@ TEST_F(Folders, WhatCannotBeReadIsPassedOver) {
 
 using DoubtfulCells = Workspace;
 
-TEST_F(DoubtfulCells, AThousandsMarkIsNotTakenForADecimalOne) {
-  for (const std::string rows : {"23.089;1;a\n7;0,5;b\n", "23,089;1;a\n7;0.5;b\n"}) {
-    const Finished train = run_flowsieve({"train", "-", "-o", "-"}, "hours;load;label\n" + rows);
-    EXPECT_EQ(train.status, 1);
-    EXPECT_THAT(train.err, AllOf(HasSubstr("line 2: column hours"), HasSubstr("may be thousands")));
-  }
+TEST_F(DoubtfulCells, AMarkThatMayBeThousandsDrawsAWarning) {
   files_.write("t.csv", table_with("hot") + "23.089,cold\n0.5,cold\n");
-  prepare("flowsieve train t.csv -o model");
+  EXPECT_THAT(shell("flowsieve train t.csv -o model").err, Not(HasSubstr("thousands")));
+  const Finished train = shell("tr , ';' < t.csv | sed 's/^0.5/0,5/' | flowsieve train - -o model");
+  EXPECT_EQ(train.status, 0);
+  EXPECT_THAT(train.err, AllOf(HasSubstr("line 202: column heat"), HasSubstr("may be thousands")));
 }
 
 TEST_F(DoubtfulCells, LabelsThatAreNearlyAlikeDrawAWarning) {

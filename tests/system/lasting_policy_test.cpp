@@ -12,7 +12,8 @@ namespace {
 using testing::HasSubstr;
 
 Json dropping(const std::string& name, const Json& more = Json::object()) {
-  Json configuration{{"policy", {{"mode", "enforce"}, {"classes", {{name, {{"action", "drop"}}}}}}}};
+  Json configuration{
+      {"policy", {{"mode", "enforce"}, {"classes", {{name, {{"action", "drop"}}}}}}}};
   configuration.merge_patch(more);
   return configuration;
 }
@@ -97,8 +98,10 @@ TEST_F(BannedFlows, StayDroppedOverRestartsWithOtherWorkersSizesAndModels) {
   daemon->stop();
   start(dropping("banned", {{"workers", 3}, {"flows", {{"remembered", 5000}}}}));
   daemon->stop();
-  start(dropping("banned", {{"workers", 2},
-                            {"model", files.write("new.json", sized_model({{"a", 9}, {"b", 50}, {"banned", 90}}))}}));
+  start(dropping(
+      "banned",
+      {{"workers", 2},
+       {"model", files.write("new.json", sized_model({{"a", 9}, {"b", 50}, {"banned", 90}}))}}));
   EXPECT_EQ(dropped_on_resuming(), 20);
   EXPECT_EQ(daemon->call("flows")["result"]["flows"].at(0)["model"], first_model);
 }
@@ -111,7 +114,8 @@ TEST_F(BannedFlows, StayDroppedAfterACrash) {
     const std::string path = state.path("verdicts.bin");
     const std::string file = std::filesystem::exists(path) ? read_file(path) : "";
     int entries = 0;
-    for (std::size_t at = 48; at + 24 <= file.rfind("{\"classes\":[\"unknown") && at < file.size(); at += 24)
+    for (std::size_t at = 48; at + 24 <= file.rfind("{\"classes\":[\"unknown") && at < file.size();
+         at += 24)
       entries += file.compare(at, 8, std::string(8, '\0')) != 0;
     return entries == 2;
   }));
@@ -132,8 +136,10 @@ TEST(SavedVerdicts, ThatAreDamagedCostOnlyAWarning) {
   };
   run_once();
   const std::string whole = read_file(state.path("verdicts.bin"));
-  EXPECT_EQ(std::filesystem::status(state.path("verdicts.bin")).permissions(), std::filesystem::perms{0600});
-  for (const std::string& damaged : {whole.substr(0, 9), whole.substr(0, whole.size() - 1), "x" + whole}) {
+  EXPECT_EQ(std::filesystem::status(state.path("verdicts.bin")).permissions(),
+            std::filesystem::perms{0600});
+  for (const std::string& damaged :
+       {whole.substr(0, 9), whole.substr(0, whole.size() - 1), "x" + whole}) {
     state.write("verdicts.bin", damaged);
     EXPECT_THAT(run_once(), testing::Pair(false, HasSubstr("verdicts.bin: flows from before")));
   }
@@ -145,7 +151,8 @@ class OldVerdict : public testing::Test {
  protected:
   void name_flow(const std::string& model, const Conversation& flow) {
     const Frames frames = flow.frames();
-    daemon.emplace(capture_tap(files, frames), Json{{"model", model.empty() ? Json() : Json(files.write("old.json", model))}},
+    daemon.emplace(capture_tap(files, frames),
+                   Json{{"model", model.empty() ? Json() : Json(files.write("old.json", model))}},
                    Command{"env", "STATE_DIRECTORY=" + files.path()});
     ASSERT_TRUE(daemon->has_forwarded(frames.size()));
   }
@@ -170,7 +177,14 @@ TEST_F(OldVerdict, OfACertifiedModelGetsTheNewPolicy) {
 }
 
 TEST_F(OldVerdict, OfTheShippedModelIsDroppedOnlyIfThatIsTrusted) {
-  name_flow("", Conversation::tcp().handshake().client(517).server(1448).server(1448).server(1100).client(80).client(412));
+  name_flow("", Conversation::tcp()
+                    .handshake()
+                    .client(517)
+                    .server(1448)
+                    .server(1448)
+                    .server(1100)
+                    .client(80)
+                    .client(412));
   EXPECT_EQ(action_after_reload("tls"), "pass");
   EXPECT_EQ(action_after_reload("tls", {{"policy", {{"trust_shipped_model", true}}}}), "drop");
 }

@@ -18,7 +18,9 @@ class HostTap : public BridgedLink {
   void SetUp() override {
     BridgedLink::SetUp();
     if (IsSkipped()) return;
-    middle->shell("ip link add name wire up type bridge; ip link set left master wire; ip link set right master wire");
+    middle->shell(
+        "ip link add name wire up type bridge; ip link set left master wire; ip link set right "
+        "master wire");
   }
 
   Json flow_to(std::uint16_t port) const {
@@ -36,7 +38,8 @@ TEST_F(HostTap, CountsMergedTcpAsTheWireHasIt) {
     client->shell("curl -sS --noproxy '*' -m 30 -o /dev/null http://10.9.0.2/");
   };
   const auto sent = [&](const char* interface, int column) {
-    return std::stoull(middle->shell(fmt::format("awk '/{}:/ {{print ${}}}' /proc/net/dev", interface, column)));
+    return std::stoull(
+        middle->shell(fmt::format("awk '/{}:/ {{print ${}}}' /proc/net/dev", interface, column)));
   };
   for (const Host* host : {&*client, &*middle, &*server})
     host->shell("sysctl -q net.ipv6.conf.all.disable_ipv6=1");
@@ -62,11 +65,14 @@ TEST_F(HostTap, CutsMergedDatagramsAsTheirSenderAsked) {
   const Descriptor sender(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
   const int size = kVoiceSize;
   ASSERT_EQ(setsockopt(sender.get(), SOL_UDP, UDP_SEGMENT, &size, sizeof size), 0);
-  const sockaddr_in to{.sin_family = AF_INET, .sin_port = htons(7000), .sin_addr = {htonl(0x0a09'0002)}};
+  const sockaddr_in to{
+      .sin_family = AF_INET, .sin_port = htons(7000), .sin_addr = {htonl(0x0a09'0002)}};
   const Bytes payload(5 * kVoiceSize);
   for (int i = 0; i < 2; ++i)
-    sendto(sender.get(), payload.data(), payload.size(), 0, reinterpret_cast<const sockaddr*>(&to), sizeof to);
-  EXPECT_TRUE(eventually([&] { return flow_to(7000)["flow"]["pkts_toserver"] == 10; })) << flow_to(7000);
+    sendto(sender.get(), payload.data(), payload.size(), 0, reinterpret_cast<const sockaddr*>(&to),
+           sizeof to);
+  EXPECT_TRUE(eventually([&] { return flow_to(7000)["flow"]["pkts_toserver"] == 10; }))
+      << flow_to(7000);
   EXPECT_EQ(flow_to(7000)["class"], "voice");
   EXPECT_EQ(flow_to(7000)["flow"]["bytes_toserver"], 10 * (42 + kVoiceSize));
 }

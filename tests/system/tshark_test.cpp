@@ -69,18 +69,34 @@ class Comparison {
 
  private:
   void ask_tshark() {
-    const Finished tshark = run(
-        {"tshark", "-n", "-r", merged_, "--enable-protocol", "communityid", "-oip.defragment:FALSE",
-         "-oipv6.defragment:FALSE", "-otcp.desegment_tcp_streams:FALSE",
-         "-Y(tcp || udp) && !icmp && !icmpv6", "-Tfields", "-Eoccurrence=l", "-ecommunityid",
-         "-etcp.stream", "-eudp.stream", "-eframe.protocols", "-eframe.time_epoch", "-etcp.len", "-etcp.hdr_len", "-eipv6.plen"});
+    const Finished tshark = run({"tshark",
+                                 "-n",
+                                 "-r",
+                                 merged_,
+                                 "--enable-protocol",
+                                 "communityid",
+                                 "-oip.defragment:FALSE",
+                                 "-oipv6.defragment:FALSE",
+                                 "-otcp.desegment_tcp_streams:FALSE",
+                                 "-Y(tcp || udp) && !icmp && !icmpv6",
+                                 "-Tfields",
+                                 "-Eoccurrence=l",
+                                 "-ecommunityid",
+                                 "-etcp.stream",
+                                 "-eudp.stream",
+                                 "-eframe.protocols",
+                                 "-eframe.time_epoch",
+                                 "-etcp.len",
+                                 "-etcp.hdr_len",
+                                 "-eipv6.plen"});
     for (const std::string& line : lines_of(tshark.out)) {
       const auto cells = split(line, '\t');
       Tuple& tuple = theirs[cells[0]];
       const double time = std::stod(cells[4]);
       tuple.long_pauses += tuple.packets++ > 0 && time - tuple.last_time > 60;
       tuple.last_time = time;
-      if (!cells[5].empty() && std::stoul(cells[5]) + std::stoul(cells[6]) > (cells[7].empty() ? 1480 : 1460))
+      if (!cells[5].empty() &&
+          std::stoul(cells[5]) + std::stoul(cells[6]) > (cells[7].empty() ? 1480 : 1460))
         tuple.most_extra += std::stoul(cells[5]) / 1200;
       tuple.flows.insert(cells[1].empty() ? cells[2] : cells[1]);
       protocols_[cells[0]] = cells[3];
