@@ -22,6 +22,10 @@ class Assembly {
     add(BPF_DW, to, Register{BPF_PSEUDO_MAP_FD}, 0, map.get());
     add(0);
   }
+  void set_to_value_of(Register to, const Descriptor& map_of_one) {
+    add(BPF_DW, to, Register{BPF_PSEUDO_MAP_VALUE}, 0, map_of_one.get());
+    add(0);
+  }
   void load32(Register to, Register base, std::int16_t at) { add(BPF_LDX | BPF_MEM, to, base, at); }
   void load64(Register to, Register base, std::int16_t at) {
     add(BPF_LDX | BPF_MEM | BPF_DW, to, base, at);

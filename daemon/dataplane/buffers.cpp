@@ -44,15 +44,23 @@ BufferPool BufferPool::for_device(unsigned count, int numa_node) {
 }
 
 BufferPool BufferPool::contiguous(unsigned count, unsigned stride, std::uint16_t private_size) {
+  const std::size_t size = std::size_t{count} * stride;
+  auto pages = std::make_unique<Pages>(size, false);
+  BufferPool buffers = within({pages->as<std::uint8_t>(), size}, stride, true, private_size);
+  buffers.pages_ = std::move(pages);
+  return buffers;
+}
+
+BufferPool BufferPool::within(std::span<std::uint8_t> memory, unsigned stride, bool cached,
+                              std::uint16_t private_size) {
   constexpr unsigned kFlags = RTE_MEMPOOL_F_NO_SPREAD | RTE_MEMPOOL_F_NO_IOVA_CONTIG;
   const unsigned object_size = stride - rte_mempool_calc_obj_size(0, kFlags, nullptr);
-  const std::size_t size = std::size_t{count} * stride;
+  const auto count = static_cast<unsigned>(memory.size() / stride);
   BufferPool buffers;
-  buffers.pages_ = std::make_unique<Pages>(size, false);
-  buffers.memory_ = {buffers.pages_->as<std::uint8_t>(), size};
-  buffers.pool_.reset(
-      rte_mempool_create_empty(next_pool_name().c_str(), count, object_size, cache_size_for(count),
-                               sizeof(rte_pktmbuf_pool_private), SOCKET_ID_ANY, kFlags));
+  buffers.memory_ = memory;
+  buffers.pool_.reset(rte_mempool_create_empty(
+      next_pool_name().c_str(), count, object_size, cached ? cache_size_for(count) : 0,
+      sizeof(rte_pktmbuf_pool_private), SOCKET_ID_ANY, kFlags));
   rte_mempool* pool = buffers.get();
   if (pool == nullptr) fail_to_make_pool(count);
 
@@ -60,8 +68,8 @@ BufferPool BufferPool::contiguous(unsigned count, unsigned stride, std::uint16_t
                                       object_size - sizeof(rte_mbuf) - private_size),
                                   .mbuf_priv_size = private_size};
   rte_pktmbuf_pool_init(pool, &layout);
-  if (rte_mempool_populate_iova(pool, buffers.pages_->as<char>(), RTE_BAD_IOVA, size, nullptr,
-                                nullptr) <= 0) {
+  if (rte_mempool_populate_iova(pool, reinterpret_cast<char*>(memory.data()), RTE_BAD_IOVA,
+                                memory.size(), nullptr, nullptr) <= 0) {
     fail_to_make_pool(count);
   }
   rte_mempool_obj_iter(pool, rte_pktmbuf_init, nullptr);
@@ -74,6 +82,12 @@ bool BufferPool::allocate(Mbufs mbufs) const {
   tell_sanitizer_of_pool_use();
   for (rte_mbuf* mbuf : mbufs) rte_pktmbuf_reset(mbuf);
   return true;
+}
+
+rte_mbuf* BufferPool::copy(const rte_mbuf* packet) const {
+  rte_mbuf* copy = rte_pktmbuf_copy(packet, get(), 0, UINT32_MAX);
+  tell_sanitizer_of_pool_use();
+  return copy;
 }
 
 void free_buffers(Mbufs mbufs) {

@@ -24,8 +24,15 @@ class BufferPool {
   // In one plain mapping, `stride` bytes apart, each with `private_size` bytes behind its rte_mbuf.
   static BufferPool contiguous(unsigned count, unsigned stride, std::uint16_t private_size = 0);
 
+  // The same in memory that outlives the pool. Without `cached`, threads keep none to themselves.
+  static BufferPool within(std::span<std::uint8_t> memory, unsigned stride, bool cached,
+                           std::uint16_t private_size = 0);
+
   // Fills all of `mbufs`, or none.
   bool allocate(Mbufs mbufs) const;
+
+  // Null if there are too few buffers.
+  rte_mbuf* copy(const rte_mbuf* packet) const;
 
   rte_mempool* get() const { return pool_.get(); }
   std::uint16_t data_room() const {

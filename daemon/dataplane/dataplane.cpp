@@ -9,6 +9,7 @@
 
 #include "daemon/dataplane/eal.h"
 #include "daemon/dataplane/feeder.h"
+#include "daemon/dataplane/kernel_bridge.h"
 #include "daemon/dataplane/privileges.h"
 #include "daemon/dataplane/worker.h"
 
@@ -21,14 +22,18 @@ constexpr FlowSlot kListingStep = 256;
 // A port that never runs dry is left after this many turns.
 constexpr int kDrainingTurns = 512;
 
+bool in_kernel(const std::string& name) { return kind_of_port(name) == PortKind::kInterface; }
+
+std::unique_ptr<BridgeSetup> bridge_setup_for(const DataplaneOptions& options) {
+  const bool needed =
+      options.attachment == Attachment::kBridge && std::ranges::all_of(options.inputs, in_kernel);
+  return needed ? std::make_unique<BridgeSetup>(options) : nullptr;
+}
+
 Ports open_ports(const DataplaneOptions& options) {
-  const auto in_kernel = [](const std::string& name) {
-    return kind_of_port(name) == PortKind::kInterface;
-  };
   Ports ports;
   if (options.attachment == Attachment::kRead) return ports;
   if (options.attachment == Attachment::kBridge && std::ranges::any_of(options.inputs, in_kernel)) {
-    if (std::ranges::all_of(options.inputs, in_kernel)) return open_kernel_bridge(options);
     throw std::runtime_error(
         "cannot bridge an interface with a DPDK device: give two of a kind, or name the interface "
         "as a device, such as net_af_packet0,iface=NAME");
@@ -101,9 +106,29 @@ struct Dataplane::Parts {
     for (const auto& worker : workers) await(*worker);
   }
 
+  // Afterwards no worker holds a packet.
+  // A packet may go from a port to its flow's worker, and from there to the one that sends it. Each
+  // job ignores the turn in which it arrives, since that may have begun before the last step ended.
+  void leave_ports() const {
+    ask_all([&, turns = 0](std::size_t i) mutable {
+      ++turns;
+      const bool done = turns > 1 && (workers[i]->ports_drained() || turns > kDrainingTurns);
+      if (done) workers[i]->stop_receiving();
+      return done;
+    });
+    for (int hop = 0; hop < 2; ++hop) {
+      ask_all([&, turns = 0](std::size_t i) mutable {
+        return turns++ > 0 && workers[i]->rings_drained();
+      });
+    }
+  }
+
   const DataplaneOptions options;
+  std::unique_ptr<BridgeSetup> bridge_setup = bridge_setup_for(options);
   Eal eal{options};
-  Ports ports = open_ports(options);
+  std::unique_ptr<KernelBridge> bridge =
+      bridge_setup ? std::make_unique<KernelBridge>(*bridge_setup, options) : nullptr;
+  Ports ports = bridge ? bridge->make_ports() : open_ports(options);
   std::unique_ptr<const Installed> installed = std::make_unique<Installed>();
   Workers workers;
   std::optional<Feeder> feeder;
@@ -145,6 +170,13 @@ void Dataplane::bypass(bool on) {
 
 void Dataplane::watch_ports() {
   for (const auto& port : parts_->ports) port->watch();
+  if (!parts_->bridge || !parts_->bridge->awaits_exchange()) return;
+  parts_->leave_ports();
+  parts_->bridge->exchange_sockets();
+  parts_->ask_all([&](std::size_t i) {
+    parts_->workers[i]->use_ports();
+    return true;
+  });
 }
 
 void Dataplane::start(std::function<void()> on_end_of_input) {
@@ -156,27 +188,16 @@ void Dataplane::start(std::function<void()> on_end_of_input) {
     });
   }
   await_progress();
+  if (parts_->bridge) parts_->bridge->start_watching();
   if (parts_->feeder) parts_->feeder->start(std::move(on_end_of_input));
 }
 
-// A packet may go from a port to its flow's worker, and from there to the one that sends it. Each
-// job ignores the turn in which it arrives, since that may have begun before the last step ended.
 void Dataplane::stop() {
   if (parts_->threads.empty()) return;
   const Workers& workers = parts_->workers;
   if (parts_->feeder) parts_->feeder->stop();
   for (const auto& port : parts_->ports) port->hand_back();
-  parts_->ask_all([&, turns = 0](std::size_t i) mutable {
-    ++turns;
-    const bool done = turns > 1 && (workers[i]->ports_drained() || turns > kDrainingTurns);
-    if (done) workers[i]->stop_receiving();
-    return done;
-  });
-  for (int hop = 0; hop < 2; ++hop) {
-    parts_->ask_all([&, turns = 0](std::size_t i) mutable {
-      return turns++ > 0 && workers[i]->rings_drained();
-    });
-  }
+  parts_->leave_ports();
   parts_->ask_all([&](std::size_t i) {
     workers[i]->finish();
     return true;
@@ -197,6 +218,12 @@ Snapshot Dataplane::snapshot() {
   snapshot.workers.resize(parts_->workers.size());
   parts_->ask_all([&](std::size_t i) {
     parts_->workers[i]->report(snapshot.workers[i]);
+    WorkerCounters& counters = snapshot.workers[i].counters;
+    for (const auto& port : parts_->ports) {
+      const auto [waiting, lost] = port->unsent(i);
+      counters.forwarded -= waiting + lost;
+      counters.dropped[index_of(Drop::kTransmit)] += lost;
+    }
     return true;
   });
   for (const auto& port : parts_->ports) snapshot.ports.push_back(port->report());

@@ -19,7 +19,7 @@ namespace flowsieve {
 class Dataplane {
  public:
   // Starts DPDK, which a process can do once, and opens the ports. Then it gives up the process's
-  // capabilities.
+  // capabilities. For a bridge of interfaces it first forks, so threads should start only later.
   explicit Dataplane(const DataplaneOptions& options);
   ~Dataplane();
 

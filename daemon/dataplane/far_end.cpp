@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <future>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -24,6 +24,9 @@ namespace {
 
 constexpr std::array<std::string_view, 3> kUnfinishingOffloads{
     "tx-vlan-hw-insert", "tx-vlan-stag-hw-insert", "tx-checksum-sctp"};
+
+constexpr std::array<std::string_view, 4> kSegmentingOffloads{
+    "tx-tcp-segmentation", "tx-tcp6-segmentation", "tx-udp-segmentation", "tx-gso-list"};
 
 // The number by which this namespace knows another.
 std::optional<int> id_of_namespace(nl_sock* socket, const Descriptor& other) {
@@ -56,24 +59,43 @@ bool enter_namespace(int id) {
   });
 }
 
-bool turn_off_offloads(const Interface::Peer& peer) {
+// Brings the thread back to the namespace in which this was made.
+class HomeNamespace {
+ public:
+  ~HomeNamespace() {
+    // Anywhere else, the bridge's names would stand for other interfaces.
+    if (setns(home_.get(), CLONE_NEWNET) != 0) std::abort();
+  }
+  explicit HomeNamespace(Descriptor home) : home_(std::move(home)) {}
+
+ private:
+  Descriptor home_;
+};
+
+bool turn_off_at(const Interface::Peer& peer, const std::vector<std::string_view>& names) {
+  std::optional<HomeNamespace> way_back;
+  if (peer.other_namespace) {
+    Descriptor home(open("/proc/thread-self/ns/net", O_RDONLY | O_CLOEXEC));
+    if (setns(home.get(), CLONE_NEWNET) != 0) return false;
+    way_back.emplace(std::move(home));
+    if (!enter_namespace(*peer.other_namespace)) return false;
+  }
   std::array<char, IF_NAMESIZE> name{};
-  if (peer.other_namespace && !enter_namespace(*peer.other_namespace)) return false;
   if (if_indextoname(peer.index, name.data()) == nullptr) return false;
   const Offloads offloads(name.data());
-  return std::ranges::all_of(kUnfinishingOffloads,
-                             [&](auto offload) { return offloads.turn_off(offload); });
+  return std::ranges::all_of(names, [&](auto offload) { return offloads.turn_off(offload); });
 }
 
 }  // namespace
 
-// On a thread of its own, which can be left in the other namespace.
-void finish_frames_at_far_end(const Interface& veth) {
-  if (std::async(std::launch::async, turn_off_offloads, *veth.peer).get()) return;
+void finish_frames_at_far_end(const Interface& veth, bool generic) {
+  std::vector names(kUnfinishingOffloads.begin(), kUnfinishingOffloads.end());
+  if (generic) names.insert(names.end(), kSegmentingOffloads.begin(), kSegmentingOffloads.end());
+  if (turn_off_at(*veth.peer, names)) return;
   log_warning(
-      fmt::format("the far end of {} is out of reach; if it sends VLAN tags or SCTP, run there: "
+      fmt::format("the far end of {} is out of reach; if it sends {}VLAN tags or SCTP, run there: "
                   "ethtool -K NAME {} off",
-                  veth.name, fmt::join(kUnfinishingOffloads, " off ")));
+                  veth.name, generic ? "TCP, " : "", fmt::join(names, " off ")));
 }
 
 }  // namespace flowsieve

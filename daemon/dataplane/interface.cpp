@@ -8,14 +8,17 @@
 
 #include <fmt/format.h>
 #include <linux/ethtool.h>
+#include <linux/pkt_sched.h>
 #include <linux/sockios.h>
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <netlink/route/addr.h>
+#include <netlink/route/classifier.h>
 #include <netlink/route/link.h>
+#include <netlink/route/qdisc.h>
 #include <sys/ioctl.h>
 
-#include "daemon/dataplane/far_end.h"
+#include "daemon/dataplane/kernel_path.h"
 #include "daemon/dataplane/offloads.h"
 #include "daemon/posix.h"
 #include "daemon/telemetry/journal.h"
@@ -61,10 +64,13 @@ std::optional<std::string> address_on(int index) {
   return std::nullopt;
 }
 
-unsigned queues_of(const std::string& name) {
-  ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
-  ethtool(name, &channels);  // a driver without channels has one queue
-  return std::max(1U, channels.combined_count + channels.rx_count);
+bool has_foreign_filters(int index, std::uint32_t hook) {
+  const NetlinkCache filters = ask_netlink([&](nl_sock* socket, nl_cache** cache) {
+    return rtnl_cls_alloc_cache(socket, index, TC_H_MAKE(TC_H_CLSACT, hook), cache);
+  });
+  return std::ranges::any_of(objects_in<rtnl_cls>(filters), [](rtnl_cls* filter) {
+    return rtnl_cls_get_prio(filter) != kFilterPreference;
+  });
 }
 
 Interface describe(rtnl_link* link) {
@@ -73,7 +79,6 @@ Interface describe(rtnl_link* link) {
                       .index = rtnl_link_get_ifindex(link),
                       .mtu = rtnl_link_get_mtu(link),
                       .ethernet = rtnl_link_get_arptype(link) == ARPHRD_ETHER};
-  interface.queues = queues_of(interface.name);
   interface.address = address_on(interface.index);
   if (type != nullptr && std::string_view(type) == "veth") {
     interface.peer = {.index = rtnl_link_get_link(link)};
@@ -84,6 +89,17 @@ Interface describe(rtnl_link* link) {
 }
 
 }  // namespace
+
+// A driver without channels may still know its receive rings, and can always send on queue 0.
+QueueCounts queues_of(const std::string& interface) {
+  ethtool_channels channels{.cmd = ETHTOOL_GCHANNELS};
+  ethtool_rxnfc rings{.cmd = ETHTOOL_GRXRINGS};
+  if (ethtool(interface, &channels) != 0 && ethtool(interface, &rings) == 0) {
+    channels.rx_count = rings.data;
+  }
+  return {std::max(1U, channels.combined_count + channels.rx_count),
+          std::max(1U, channels.combined_count + channels.tx_count)};
+}
 
 Interface Interface::find(const std::string& name) {
   const NetlinkCache links = ask_netlink([](nl_sock* socket, nl_cache** cache) {
@@ -101,13 +117,38 @@ Interface Interface::find(const std::string& name) {
                   name, fmt::join(names, ", ")));
 }
 
-bool Interface::has_carrier() const {
+InterfaceState InterfaceState::of(const std::string& name) {
+  InterfaceState state;
   ifreq request{};
-  return control_interface(name, SIOCGIFFLAGS, request) == 0 &&
-         (request.ifr_flags & IFF_RUNNING) != 0;
+  if (control_interface(name, SIOCGIFFLAGS, request) != 0) return {};
+  state.carrier = (request.ifr_flags & IFF_RUNNING) != 0;
+  if (control_interface(name, SIOCGIFMTU, request) != 0) return {};
+  state.mtu = request.ifr_mtu;
+  if (control_interface(name, SIOCGIFINDEX, request) != 0) return {};
+  state.index = request.ifr_ifindex;
+  return state;
 }
 
-void Interface::make_transparent() const {
+// The kernel's defaults have no handle. Some qdiscs do nothing but hold others, or filters.
+std::vector<std::string> Interface::traffic_control() const {
+  std::vector<std::string> found;
+  const NetlinkCache qdiscs = ask_netlink(rtnl_qdisc_alloc_cache);
+  for (rtnl_tc* qdisc : objects_in<rtnl_tc>(qdiscs)) {
+    if (rtnl_tc_get_ifindex(qdisc) != index || rtnl_tc_get_handle(qdisc) == 0) continue;
+    const std::string kind = rtnl_tc_get_kind(qdisc);
+    if (kind == "clsact" || kind == "ingress") {
+      if (has_foreign_filters(index, TC_H_MIN_INGRESS)) found.emplace_back("ingress filters");
+      if (kind == "clsact" && has_foreign_filters(index, TC_H_MIN_EGRESS))
+        found.emplace_back("egress filters");
+    } else if (kind != "mq" && kind != "noqueue" &&
+               std::ranges::count(found, "qdisc " + kind) == 0) {
+      found.push_back("qdisc " + kind);
+    }
+  }
+  return found;
+}
+
+void Interface::turn_off_offloads() const {
   const Offloads offloads(name);
   for (const std::string_view offload : kAlteringOffloads) {
     if (!offloads.active(offload)) continue;
@@ -118,7 +159,9 @@ void Interface::make_transparent() const {
     }
     log_notice(fmt::format("{}: turned off {}, which alters frames", name, offload));
   }
-  if (peer) finish_frames_at_far_end(*this);
+}
+
+void Interface::bring_up() const {
   ifreq request{};
   checked(control_interface(name, SIOCGIFFLAGS, request), "cannot read the state of " + name);
   request.ifr_flags |= IFF_UP | IFF_PROMISC;

@@ -1,130 +1,244 @@
-// A bridge between two of the kernel's interfaces, on AF_XDP sockets.
-//
-// DPDK's net_af_xdp would attach a program of its own that outlives the process, hides its sockets
-// from a worker that wants to sleep, carries no jumbo frames, and misses most of its drops.
-#include <deque>
+#include "daemon/dataplane/kernel_bridge.h"
+
+#include <algorithm>
 #include <stdexcept>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
-#include "daemon/dataplane/kernel_path.h"
-#include "daemon/dataplane/port.h"
-#include "daemon/dataplane/xdp_socket.h"
+#include "daemon/telemetry/journal.h"
 
 namespace flowsieve {
 namespace {
 
-// Past the first, drivers want a program that takes frames in pieces. Past the second, a frame has
-// more pieces than the kernel allows.
-constexpr unsigned kLargestPlainMtu = 3000;
-constexpr unsigned kLargestMtu = 32'000;
+constexpr std::chrono::milliseconds kWatchPause{250};
 
-// Few queues get deep rings, which carry them over a worker's pauses.
-unsigned ring_size_for(const Interface& interface) { return interface.queues <= 4 ? 4096 : 1024; }
+// Opening may reset a NIC, so what keeps failing is tried ever more rarely.
+constexpr unsigned kMostPausesBetweenTries = 128;
+constexpr std::chrono::minutes kSoundAfter{1};
 
-class XdpPort final : public Port {
- public:
-  XdpPort(Interface interface, std::shared_ptr<const BufferPool> buffers)
-      : interface_(std::move(interface)),
-        buffers_(std::move(buffers)),
-        diversion_(interface_, jumbo()) {
-    traits_.receive_queues = traits_.transmit_queues = interface_.queues;
-    traits_.unfinished_checksums = interface_.peer.has_value();
-    interface_.make_transparent();
-    for (unsigned queue = 0; queue < interface_.queues; ++queue) {
-      sockets_.emplace_back(interface_, queue, *buffers_, ring_size_for(interface_), jumbo());
-      diversion_.connect(queue, sockets_.back().descriptor());
-    }
+void warn_of_traffic_control(const std::string& name) {
+  try {
+    const std::vector<std::string> found = Interface::find(name).traffic_control();
+    if (found.empty()) return;
+    log_warning(fmt::format(
+        "the bridge bypasses what tc has on {}: {}; use the action \"limit\", or shape on another "
+        "device",
+        name, fmt::join(found, ", ")));
+  } catch (const std::runtime_error& failure) {
+    log_warning(fmt::format("cannot look for qdiscs on {}: {}", name, failure.what()));
   }
-
-  unsigned receive(unsigned queue, Mbufs mbufs, Instant alive_at) override {
-    diversion_.renew(queue, alive_at);
-    return sockets_[queue].receive(mbufs);
-  }
-
-  unsigned transmit(unsigned queue, Mbufs mbufs) override {
-    return sockets_[queue].transmit(mbufs);
-  }
-  int descriptor(unsigned queue) const override { return sockets_[queue].descriptor(); }
-  void hand_back() override { diversion_.end(); }
-
-  PortReport report() override {
-    PortReport report{interface_.name, "af_xdp", interface_.queues, interface_.has_carrier()};
-    for (const XdpSocket& socket : sockets_) report.missed += socket.missed();
-    report.bypassed = diversion_.bypassed();
-    return report;
-  }
-
- private:
-  bool jumbo() const { return interface_.mtu > kLargestPlainMtu; }
-
-  Interface interface_;
-  std::shared_ptr<const BufferPool> buffers_;
-  Diversion diversion_;
-  std::deque<XdpSocket> sockets_;
-};
-
-template <typename... Values>
-[[noreturn]] void refuse_bridge(fmt::format_string<Values...> cause, Values&&... values) {
-  throw std::runtime_error("cannot bridge: " + fmt::format(cause, std::forward<Values>(values)...));
-}
-
-void check_side(const Interface& side, const Interface& other) {
-  if (!side.ethernet) refuse_bridge("{} is not an Ethernet interface", side.name);
-  if (side.address) {
-    refuse_bridge(
-        "{0} has the address {1}, which a bridge would cut off; remove it with 'ip "
-        "address flush dev {0}', or listen with --tap {0}",
-        side.name, *side.address);
-  }
-  if (side.index == other.index) refuse_bridge("both ports are {}", side.name);
-  if (side.peer && !side.peer->other_namespace && side.peer->index == other.index) {
-    refuse_bridge(
-        "{} and {} are the two ends of one veth pair, so frames would loop; take one end "
-        "each of two pairs",
-        side.name, other.name);
-  }
-  if (side.mtu > other.mtu) {
-    refuse_bridge(
-        "{0} has an MTU of {1} and {2} of {3}, so large frames would be lost; make them "
-        "equal, as with 'ip link set {2} mtu {1}'",
-        side.name, side.mtu, other.name, other.mtu);
-  }
-  if (side.mtu > kLargestMtu) {
-    refuse_bridge(
-        "{0} has an MTU of {1}, and AF_XDP carries {2} at most; lower it, as with 'ip "
-        "link set {0} mtu 9000'",
-        side.name, side.mtu, kLargestMtu);
-  }
-}
-
-Ports open_sides(const std::array<Interface, 2>& sides, unsigned workers) {
-  unsigned count = buffers_in_transit(workers) * (sides[0].mtu / kLargestPlainMtu + 1);
-  for (const Interface& side : sides) count += 2 * side.queues * ring_size_for(side);
-  const auto buffers =
-      std::make_shared<const BufferPool>(BufferPool::contiguous(count, XdpSocket::kChunk));
-  Ports ports;
-  for (const Interface& side : sides) ports.push_back(std::make_unique<XdpPort>(side, buffers));
-  // Last, so that a start that fails leaves no path behind.
-  install_kernel_path(sides[0], sides[1]);
-  install_kernel_path(sides[1], sides[0]);
-  return ports;
 }
 
 }  // namespace
 
-Ports open_kernel_bridge(const DataplaneOptions& options) {
-  const std::array sides{Interface::find(options.inputs[0]), Interface::find(options.inputs[1])};
-  check_side(sides[0], sides[1]);
-  check_side(sides[1], sides[0]);
-  try {
-    return open_sides(sides, options.workers);
-  } catch (const std::system_error& error) {
-    if (error.code() != std::errc::operation_not_permitted) throw;
-    refuse_bridge(
-        "{}; a bridge takes root, or CAP_NET_ADMIN, CAP_NET_RAW, CAP_BPF and CAP_IPC_LOCK",
-        error.what());
+// It outlives its sockets, and keeps their counts.
+class KernelBridge::SidePort final : public Port {
+ public:
+  SidePort(KernelBridge& bridge, std::size_t side)
+      : bridge_(bridge),
+        side_(side),
+        name_(Interface::find(bridge.options_.inputs[side]).name),
+        lost_earlier_(bridge.options_.workers) {
+    follow_bridge();
   }
+
+  void follow_bridge() {
+    for (unsigned worker = 0; worker < traits_.transmit_queues; ++worker) {
+      const auto [waiting, lost] = unsent(worker);
+      lost_earlier_[worker] = waiting + lost;
+    }
+    if (sockets_ != nullptr) missed_earlier_ += sockets_->missed();
+    sockets_ = bridge_.in_use_ ? &bridge_.in_use_->side(side_) : nullptr;
+    traits_ = sockets_ != nullptr ? sockets_->traits() : Traits{.receive_queues = 0};
+  }
+
+  unsigned receive(unsigned queue, Mbufs mbufs, Instant alive_at) override {
+    sockets_->leases().renew(queue, alive_at);
+    return sockets_->socket(queue).receive(mbufs);
+  }
+
+  unsigned transmit(unsigned queue, Mbufs mbufs) override {
+    return sockets_->socket(queue).transmit(mbufs);
+  }
+
+  Unsent unsent(unsigned worker) override {
+    Unsent frames = worker < traits_.transmit_queues ? sockets_->socket(worker).unsent() : Unsent{};
+    frames.lost += lost_earlier_[worker];
+    return frames;
+  }
+
+  int descriptor(unsigned queue) const override { return sockets_->socket(queue).descriptor(); }
+
+  void hand_back() override {
+    bridge_.watcher_.request_stop();
+    if (sockets_ != nullptr) sockets_->leases().end();
+  }
+
+  PortReport report() override {
+    return {.name = name_,
+            .driver = "af_xdp",
+            .queues = traits_.receive_queues,
+            .up = !bridge_.at_fault_[side_] &&
+                  InterfaceState::of(bridge_.options_.inputs[side_]).carrier,
+            .missed = missed_earlier_ + (sockets_ != nullptr ? sockets_->missed() : 0),
+            .bypassed = bridge_.bypassed(side_),
+            .mode = sockets_ != nullptr ? sockets_->mode() : "closed"};
+  }
+
+ private:
+  KernelBridge& bridge_;
+  std::size_t side_;
+  std::string name_;
+  SideSockets* sockets_ = nullptr;
+  std::uint64_t missed_earlier_ = 0;
+  std::vector<std::uint64_t> lost_earlier_;  // by worker
+};
+
+KernelBridge::KernelBridge(const BridgeSetup& setup, const DataplaneOptions& options)
+    : setup_(setup), options_(options) {
+  in_use_ = open();
+}
+
+Ports KernelBridge::make_ports() {
+  Ports ports;
+  for (std::size_t side = 0; side < ports_.size(); ++side) {
+    auto port = std::make_unique<SidePort>(*this, side);
+    ports_[side] = port.get();
+    ports.push_back(std::move(port));
+  }
+  return ports;
+}
+
+std::unique_ptr<BridgeSockets> KernelBridge::open() {
+  auto sockets = std::make_unique<BridgeSockets>(
+      setup_.open({quirks_[0].least_queues, quirks_[1].least_queues}), options_.inputs, quirks_);
+  install_kernel_paths();  // last, so that a start that fails leaves no path behind
+  opened_at_ = std::chrono::steady_clock::now();
+  for (std::size_t side = 0; side < known_.size(); ++side) {
+    known_[side] = {.index = sockets->layout().sides[side].index, .mtu = sockets->layout().mtu};
+    const SideSockets& served = sockets->side(side);
+    log_notice(fmt::format("{}: AF_XDP in {} mode; queues: {} to receive, {} to transmit",
+                           options_.inputs[side], served.mode(), served.traits().receive_queues,
+                           served.traits().transmit_queues));
+    warn_of_traffic_control(options_.inputs[side]);
+  }
+  return sockets;
+}
+
+void KernelBridge::install_kernel_paths() { count_bypassed_with(setup_.install_kernel_paths()); }
+
+void KernelBridge::count_bypassed_with(const std::vector<Descriptor>& maps) {
+  std::vector<BypassCounter> counters(maps.begin(), maps.end());
+  const std::scoped_lock lock(mutex_);
+  for (std::size_t side = 0; side < bypass_counters_.size(); ++side)
+    bypassed_earlier_[side] += bypass_counters_[side].read();
+  bypass_counters_.swap(counters);
+}
+
+std::uint64_t KernelBridge::bypassed(std::size_t side) {
+  const std::scoped_lock lock(mutex_);
+  return bypassed_earlier_[side] + (bypass_counters_.empty() ? 0 : bypass_counters_[side].read());
+}
+
+void KernelBridge::start_watching() {
+  watcher_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
+}
+
+void KernelBridge::watch(const std::stop_token& stop) {
+  pthread_setname_np(pthread_self(), "bridge-watch");
+  while (pause(stop)) {
+    if (std::chrono::steady_clock::now() - opened_at_ > kSoundAfter) pauses_between_tries_ = 1;
+    if (!interfaces_changed() && !sockets_failed()) continue;
+    in_use_->end_leases();
+    pause(stop);  // workers empty the rings now, and not while the control thread waits
+    put_in_use(nullptr, stop);
+    reopen(stop);
+  }
+}
+
+bool KernelBridge::interfaces_changed() {
+  bool changed = false;
+  for (std::size_t side = 0; side < known_.size(); ++side) {
+    const InterfaceState now = InterfaceState::of(options_.inputs[side]);
+    const InterfaceState before = std::exchange(known_[side], now);
+    if (now.index == before.index && now.mtu == before.mtu) continue;
+    changed = true;
+    pauses_between_tries_ = 1;
+    if (now.index == before.index) {
+      note_fault(side, fmt::format("now has an MTU of {}", now.mtu));
+      continue;
+    }
+    count_bypassed_with({});
+    quirks_[side] = {};
+    if (before.index == 0) {
+      log_notice(options_.inputs[side] + " is back");
+    } else {
+      note_fault(side, now.index == 0 ? "is gone" : "was deleted and made anew");
+    }
+  }
+  return changed;
+}
+
+bool KernelBridge::sockets_failed() {
+  for (std::size_t side = 0; side < known_.size(); ++side) {
+    if (const auto fault = in_use_->side(side).find_fault(known_[side].carrier, quirks_[side])) {
+      if (!interfaces_changed()) note_fault(side, *fault);  // a deletion may have been under way
+      return true;
+    }
+  }
+  return false;
+}
+
+void KernelBridge::note_fault(std::size_t side, const std::string& fault) {
+  at_fault_[side] = true;
+  log_warning(fmt::format("{} {}; {}", options_.inputs[side], fault,
+                          known_[0].index == 0 || known_[1].index == 0
+                              ? "nothing crosses the bridge until both interfaces are there"
+                              : "the kernel forwards without policy until the bridge is reopened"));
+}
+
+void KernelBridge::reopen(const std::stop_token& stop) {
+  std::string last_failure;
+  for (unsigned pauses = 1; pause(stop); ++pauses) {
+    // An interface that has just changed is given time, since more steps of a script may follow.
+    if (interfaces_changed() || known_[0].index == 0 || known_[1].index == 0) pauses = 0;
+    if (pauses < pauses_between_tries_) continue;
+    pauses = 0;
+    pauses_between_tries_ = std::min(2 * pauses_between_tries_, kMostPausesBetweenTries);
+    try {
+      install_kernel_paths();  // first, so that traffic flows even if the rest fails
+      put_in_use(open(), stop);
+      if (!stop.stop_requested()) log_notice("the bridge is open again");
+      return;
+    } catch (const std::exception& failure) {
+      if (std::exchange(last_failure, failure.what()) != failure.what())
+        log_warning("the bridge stays closed for now: " + last_failure);
+    }
+  }
+}
+
+// The sockets that this replaces are closed here, which takes too long for the control thread.
+void KernelBridge::put_in_use(std::unique_ptr<BridgeSockets> sockets, const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  offered_.swap(sockets);
+  awaits_exchange_ = true;
+  exchanged_.wait(lock, stop, [this] { return !awaits_exchange_; });
+  offered_.swap(sockets);
+}
+
+void KernelBridge::exchange_sockets() {
+  const std::scoped_lock lock(mutex_);
+  in_use_.swap(offered_);
+  for (SidePort* port : ports_) port->follow_bridge();
+  if (in_use_) std::ranges::fill(at_fault_, false);
+  awaits_exchange_ = false;
+  exchanged_.notify_one();
+}
+
+bool KernelBridge::pause(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  exchanged_.wait_for(lock, stop, kWatchPause, [] { return false; });
+  return !stop.stop_requested();
 }
 
 }  // namespace flowsieve

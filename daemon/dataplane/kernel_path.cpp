@@ -7,18 +7,22 @@
 #include <bpf/libbpf.h>
 #include <fmt/core.h>
 #include <linux/if_link.h>
-#include <sys/mman.h>
 
 #include "daemon/dataplane/bpf_assembly.h"
 
 namespace flowsieve {
 namespace {
 
-// `tc filter del dev NAME ingress pref 49000` removes the kernel's path.
-constexpr std::uint32_t kFilterPreference = 49000;
+// A queue's record, shared with the XDP program.
+struct alignas(64) Lease {
+  std::uint64_t until;  // nanoseconds on the steady clock; 0 before the first renewal
+  std::uint32_t ended;
+  std::uint32_t wanted;  // a frame came while it was not in force
+};
 
 Descriptor make_map(bpf_map_type type, const char* name, std::uint32_t value_size,
                     std::uint32_t entries, std::uint32_t flags = 0) {
+  libbpf_set_print(nullptr);  // every failure is reported from here
   const bpf_map_create_opts options{.sz = sizeof options, .map_flags = flags};
   return Descriptor(
       checked(bpf_map_create(type, name, sizeof(std::uint32_t), value_size, entries, &options),
@@ -26,10 +30,11 @@ Descriptor make_map(bpf_map_type type, const char* name, std::uint32_t value_siz
 }
 
 // In the driver if that can do it, and otherwise just behind it.
-Descriptor attach(const Descriptor& program, const Interface& interface) {
+Descriptor attach(const Descriptor& program, const Interface& interface, bool& generic) {
   for (const std::uint32_t place : {XDP_FLAGS_DRV_MODE, XDP_FLAGS_SKB_MODE}) {
     const bpf_link_create_opts options{.sz = sizeof options, .flags = place};
     const int link = bpf_link_create(program.get(), interface.index, BPF_XDP, &options);
+    generic = place == XDP_FLAGS_SKB_MODE;
     if (link >= 0) return Descriptor(link);
     if (errno == EBUSY || errno == EEXIST) {
       throw std::runtime_error(fmt::format(
@@ -56,14 +61,13 @@ Assembly diversion_program(const Descriptor& leases, const Descriptor& sockets) 
   code.return_if_zero(kResult, XDP_PASS);
   code.copy(kLeaseOfQueue, kResult);
 
-  code.load64(kArg1, kLeaseOfQueue, offsetof(Lease, ended));
+  code.load32(kArg1, kLeaseOfQueue, offsetof(Lease, ended));
   code.return_unless_zero(kArg1, XDP_PASS);
   code.call(BPF_FUNC_ktime_get_ns);
   code.load64(kArg1, kLeaseOfQueue, offsetof(Lease, until));
-  code.return_if_zero(kArg1, XDP_PASS);
   code.if_greater(kResult, kArg1, [&] {
     code.set(kArg1, 1);
-    code.add_atomically(kLeaseOfQueue, offsetof(Lease, bypassed), kArg1);
+    code.store32(kLeaseOfQueue, offsetof(Lease, wanted), kArg1);
     code.return_value(XDP_PASS);
   });
 
@@ -77,8 +81,13 @@ Assembly diversion_program(const Descriptor& leases, const Descriptor& sockets) 
 
 }  // namespace
 
-void install_kernel_path(const Interface& from, const Interface& to) {
+Descriptor install_kernel_path(const Interface& from, const Interface& to) {
+  Descriptor count =
+      make_map(BPF_MAP_TYPE_ARRAY, "flowsieve_count", sizeof(std::uint64_t), 1, BPF_F_MMAPABLE);
   Assembly code;
+  code.set_to_value_of(Assembly::kArg1, count);
+  code.set(Assembly::kArg2, 1);
+  code.add_atomically(Assembly::kArg1, 0, Assembly::kArg2);
   code.set(Assembly::kArg1, to.index);
   code.set(Assembly::kArg2, 0);
   code.call(BPF_FUNC_redirect);
@@ -96,46 +105,47 @@ void install_kernel_path(const Interface& from, const Interface& to) {
           fmt::format("cannot add the tc filter that keeps {} forwarding without the daemon (it "
                       "takes the kernel's sch_ingress and cls_bpf)",
                       from.name));
+  return count;
 }
 
-Diversion::Diversion(const Interface& interface, bool jumbo) {
-  libbpf_set_print(nullptr);  // every failure is reported from here
-  const unsigned queues = interface.queues;
-  sockets_ = make_map(BPF_MAP_TYPE_XSKMAP, "flowsieve_xsks", sizeof(int), queues);
-  lease_map_ =
-      make_map(BPF_MAP_TYPE_ARRAY, "flowsieve_lease", sizeof(Lease), queues, BPF_F_MMAPABLE);
+std::uint64_t BypassCounter::read() const {
+  return std::atomic_ref(*count_.at<std::uint64_t>()).load();
+}
+
+Diversion::Diversion(const Interface& interface, bool jumbo)
+    : sockets(make_map(BPF_MAP_TYPE_XSKMAP, "flowsieve_xsks", sizeof(int), kMaxQueues)),
+      leases(make_map(BPF_MAP_TYPE_ARRAY, "flowsieve_lease", sizeof(Lease), kMaxQueues,
+                      BPF_F_MMAPABLE)) {
   const Descriptor program =
-      diversion_program(lease_map_, sockets_)
+      diversion_program(leases, sockets)
           .load(BPF_PROG_TYPE_XDP, "flowsieve", jumbo ? BPF_F_XDP_HAS_FRAGS : 0);
-  attachment_ = attach(program, interface);
-  void* shared = mmap(nullptr, queues * sizeof(Lease), PROT_READ | PROT_WRITE, MAP_SHARED,
-                      lease_map_.get(), 0);
-  checked(shared == MAP_FAILED ? -1 : 0, "cannot map the leases");
-  leases_ = {static_cast<Lease*>(shared), queues};
+  attachment = attach(program, interface, generic);
 }
 
-Diversion::~Diversion() { munmap(leases_.data(), leases_.size_bytes()); }
-
-void Diversion::connect(unsigned queue, int socket) const {
-  checked(bpf_map_update_elem(sockets_.get(), &queue, &socket, BPF_ANY),
+void Diversion::connect(unsigned queue, const Descriptor& socket) const {
+  const int number = socket.get();
+  checked(bpf_map_update_elem(sockets.get(), &queue, &number, BPF_ANY),
           "cannot give an AF_XDP socket to its program");
 }
 
+Leases::Leases(const Descriptor& map) : memory_(map, kMaxQueues * sizeof(Lease)) {}
+
 // The program reads this cache line for every frame, so it is written only when it changes.
-void Diversion::renew(unsigned queue, Instant from) const {
+void Leases::renew(unsigned queue, Instant from) const {
   const std::uint64_t until = std::chrono::nanoseconds((from + kLease).time_since_epoch()).count();
-  const std::atomic_ref lease(leases_[queue].until);
+  const std::atomic_ref lease(memory_.at<Lease>()[queue].until);
   if (lease.load(std::memory_order_relaxed) != until) lease.store(until, std::memory_order_relaxed);
 }
 
-void Diversion::end() const {
-  for (Lease& lease : leases_) std::atomic_ref(lease.ended).store(1);
+void Leases::end() const {
+  for (Lease& lease : std::span(memory_.at<Lease>(), kMaxQueues))
+    std::atomic_ref(lease.ended).store(1);
 }
 
-std::uint64_t Diversion::bypassed() const {
-  std::uint64_t sum = 0;
-  for (Lease& lease : leases_) sum += std::atomic_ref(lease.bypassed).load();
-  return sum;
+unsigned Leases::queues_wanted() const {
+  unsigned count = kMaxQueues;
+  while (count > 0 && std::atomic_ref(memory_.at<Lease>()[count - 1].wanted).load() == 0) --count;
+  return count;
 }
 
 }  // namespace flowsieve

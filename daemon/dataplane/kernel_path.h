@@ -1,9 +1,10 @@
 // How a bridge between two of the kernel's interfaces fails open.
 //
-// Each interface gets two small BPF programs. A tc filter sends every frame out of the other
-// interface; it is never removed, and needs no process. Ahead of it, an XDP program diverts frames
-// to the daemon, but only while the workers keep renewing a lease. So each frame takes
-// exactly one of the two ways, and a daemon that is killed, stopped or stuck holds up nothing.
+// Each interface gets two small BPF programs. A tc filter counts every frame and sends it out of
+// the other interface; it is never removed, and needs no process. Ahead of it, an XDP program
+// diverts frames to the daemon, but only while the workers keep renewing a lease. So each frame
+// takes exactly one of the two ways, and a daemon that is killed, stopped or stuck holds up
+// nothing.
 #pragma once
 
 #include <cstdint>
@@ -11,45 +12,58 @@
 
 #include "core/time.h"
 #include "daemon/dataplane/interface.h"
+#include "daemon/dataplane/mapping.h"
 #include "daemon/posix.h"
 
 namespace flowsieve {
 
 inline constexpr Duration kLease = std::chrono::milliseconds{500};
 
-// Replaces the filter that an earlier daemon left on `from`.
-void install_kernel_path(const Interface& from, const Interface& to);
+inline constexpr unsigned kMaxQueues = 1024;
 
-// A queue's record, shared with the XDP program.
-struct alignas(64) Lease {
-  std::uint64_t until;  // nanoseconds on the steady clock; 0 before the first renewal
-  std::uint64_t ended;
-  std::uint64_t bypassed;
+// `tc filter del dev NAME ingress pref 49000` removes the kernel's path.
+inline constexpr std::uint32_t kFilterPreference = 49000;
+
+// Replaces the filter that was on `from`, and returns the map for a BypassCounter.
+Descriptor install_kernel_path(const Interface& from, const Interface& to);
+
+// The frames that one filter has taken.
+class BypassCounter {
+ public:
+  explicit BypassCounter(const Descriptor& map) : count_(map, sizeof(std::uint64_t)) {}
+  std::uint64_t read() const;
+
+ private:
+  Mapping count_;
 };
 
-// The XDP program of one interface. It goes with this object, or with the process.
-class Diversion {
- public:
+// The XDP program of one interface. It stays while `attachment` is open in some process.
+struct Diversion {
   Diversion(const Interface& interface, bool jumbo);
-  ~Diversion();
-  Diversion(const Diversion&) = delete;
-  Diversion& operator=(const Diversion&) = delete;
 
-  void connect(unsigned queue, int socket) const;
+  void connect(unsigned queue, const Descriptor& socket) const;
+
+  Descriptor sockets;
+  Descriptor leases;
+  Descriptor attachment;
+  bool generic = false;  // the driver would not run the program, so the kernel does
+};
+
+// What the daemon shares with a Diversion.
+class Leases {
+ public:
+  explicit Leases(const Descriptor& map);
 
   void renew(unsigned queue, Instant from) const;
 
   // Leaves the traffic to the kernel from now on.
   void end() const;
 
-  // Frames that came after a lease had run out.
-  std::uint64_t bypassed() const;
+  // One more than the highest queue on which a frame has found no lease.
+  unsigned queues_wanted() const;
 
  private:
-  Descriptor sockets_;
-  Descriptor lease_map_;
-  std::span<Lease> leases_;
-  Descriptor attachment_;
+  Mapping memory_;
 };
 
 }  // namespace flowsieve

@@ -34,6 +34,12 @@ class Port {
     bool unfinished_checksums = false;  // senders leave them to a NIC that is not there
   };
 
+  // Frames that `transmit` counted as sent, and that have not left after all.
+  struct Unsent {
+    std::uint64_t waiting = 0;
+    std::uint64_t lost = 0;
+  };
+
   virtual ~Port() = default;
 
   // Fills the first of `mbufs`, and says how many. An mbuf's pkt_len is the length on the wire.
@@ -45,6 +51,9 @@ class Port {
     free_buffers(mbufs);
     return 0;
   }
+
+  // For the worker of that number, whether it has a transmit queue or not.
+  virtual Unsent unsent(unsigned /*worker*/) { return {}; }
 
   // Readable when the queue has packets; negative if the queue can only be polled.
   virtual int descriptor(unsigned /*queue*/) const { return -1; }
@@ -65,6 +74,5 @@ using Ports = std::vector<std::unique_ptr<Port>>;
 std::unique_ptr<Port> open_dpdk_tap(const std::string& name, const DataplaneOptions& options);
 Ports open_dpdk_bridge(const DataplaneOptions& options);
 std::unique_ptr<Port> open_kernel_tap(const std::string& name, const DataplaneOptions& options);
-Ports open_kernel_bridge(const DataplaneOptions& options);
 
 }  // namespace flowsieve

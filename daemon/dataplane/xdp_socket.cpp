@@ -2,12 +2,13 @@
 
 #include <algorithm>
 #include <array>
-#include <stdexcept>
+#include <cstring>
 #include <thread>
 #include <utility>
 
-#include <fmt/core.h>
 #include <sys/socket.h>
+
+#include "daemon/dataplane/burst.h"
 
 namespace flowsieve {
 namespace {
@@ -18,49 +19,80 @@ constexpr std::uint32_t kFrameContinues = 1;
 
 constexpr unsigned kBatch = 64;
 
-}  // namespace
+// The kernel's limits: on the pieces of a frame, and on those that one call sends by copying.
+constexpr unsigned kMostPieces = 17;
+constexpr unsigned kPiecesPerSend = 32;
 
-XdpSocket::XdpSocket(const Interface& interface, unsigned queue, const BufferPool& buffers,
-                     unsigned ring_size, bool jumbo)
-    : buffers_(buffers), ring_size_(ring_size), owed_(ring_size) {
-  const xsk_umem_config layout{
-      .fill_size = ring_size,
-      .comp_size = ring_size,
-      .frame_size = kChunk,
-      .frame_headroom = static_cast<std::uint32_t>(buffers.get()->header_size + sizeof(rte_mbuf))};
-  xsk_umem* memory = nullptr;
-  const int error = -xsk_umem__create(&memory, buffers.memory().data(), buffers.memory().size(),
-                                      &fill_, &sent_, &layout);
-  if (error != 0) {
-    throw std::runtime_error(fmt::format(
-        "cannot share packet buffers with {}: {}; that takes AF_XDP in the kernel, and root or "
-        "CAP_NET_RAW and CAP_IPC_LOCK",
-        interface.name, error_text(error)));
-  }
-  memory_.reset(memory);
-  refill();
-  bind(interface, queue, jumbo);
+template <typename Value>
+Value socket_option(const Descriptor& socket, int level, int name) {
+  Value value{};
+  socklen_t size = sizeof value;
+  getsockopt(socket.get(), level, name, &value, &size);
+  return value;
 }
 
-void XdpSocket::bind(const Interface& interface, unsigned queue, bool jumbo) {
-  xsk_socket_config options{.rx_size = ring_size_, .tx_size = ring_size_};
-  options.libxdp_flags = XSK_LIBXDP_FLAGS__INHIBIT_PROG_LOAD;
-  options.bind_flags = XDP_USE_NEED_WAKEUP | (jumbo ? kUseScatterGather : 0);
-  xsk_socket* socket = nullptr;
-  int error = EBUSY;
-  // The kernel takes a moment to free the queue of a daemon that has just ended.
-  for (int attempt = 0; error == EBUSY && attempt < 100; ++attempt) {
-    if (attempt > 0) std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    error = -xsk_socket__create(&socket, interface.name.c_str(), queue, memory_.get(), &received_,
-                                &to_send_, &options);
+xdp_statistics statistics_of(const Descriptor& socket) {
+  return socket_option<xdp_statistics>(socket, SOL_XDP, XDP_STATISTICS);
+}
+
+}  // namespace
+
+Descriptor XdpSocket::make(int interface, std::span<std::uint8_t> pool_memory, unsigned ring_size) {
+  Descriptor made(checked(socket(AF_XDP, SOCK_RAW | SOCK_CLOEXEC, 0), "cannot use AF_XDP"));
+  const auto set = [&](int level, int name, const auto& value) {
+    checked(setsockopt(made.get(), level, name, &value, sizeof value),
+            "cannot share packet buffers with the kernel");
+  };
+  xdp_umem_reg pool;
+  std::memset(&pool, 0, sizeof pool);  // newer kernels read its padding
+  pool.addr = reinterpret_cast<std::uintptr_t>(pool_memory.data());
+  pool.len = pool_memory.size();
+  pool.chunk_size = kChunk;
+  pool.headroom = RTE_CACHE_LINE_ROUNDUP(sizeof(rte_mempool_objhdr)) + sizeof(rte_mbuf);
+  set(SOL_XDP, XDP_UMEM_REG, pool);
+  for (const int ring : {XDP_UMEM_FILL_RING, XDP_RX_RING, XDP_TX_RING, XDP_UMEM_COMPLETION_RING})
+    set(SOL_XDP, ring, ring_size);
+  set(SOL_SOCKET, SO_BINDTOIFINDEX, interface);
+  return made;
+}
+
+XdpSocket::XdpSocket(Descriptor made, const BufferPool& buffers, unsigned ring_size)
+    : socket_(std::move(made)), buffers_(buffers), ring_size_(ring_size), owed_(ring_size) {
+  const auto map = [&](auto& ring, const xdp_ring_offset& at, std::size_t entry_size, off_t page) {
+    Mapping memory(socket_, at.desc + ring_size * entry_size, page);
+    ring = {.mask = ring_size - 1,
+            .size = ring_size,
+            .producer = memory.at<__u32>(at.producer),
+            .consumer = memory.at<__u32>(at.consumer),
+            .ring = memory.at<void>(at.desc),
+            .flags = memory.at<__u32>(at.flags)};
+    return memory;
+  };
+  const auto at = socket_option<xdp_mmap_offsets>(socket_, SOL_XDP, XDP_MMAP_OFFSETS);
+  rings_ = {map(fill_, at.fr, sizeof(__u64), XDP_UMEM_PGOFF_FILL_RING),
+            map(received_, at.rx, sizeof(xdp_desc), XDP_PGOFF_RX_RING),
+            map(to_send_, at.tx, sizeof(xdp_desc), XDP_PGOFF_TX_RING),
+            map(completed_, at.cr, sizeof(__u64), XDP_UMEM_PGOFF_COMPLETION_RING)};
+  refill();
+}
+
+int XdpSocket::bind(int interface, unsigned queue, bool jumbo, bool copy) {
+  const sockaddr_xdp address{
+      .sxdp_family = AF_XDP,
+      .sxdp_flags = static_cast<__u16>(XDP_USE_NEED_WAKEUP | (jumbo ? kUseScatterGather : 0) |
+                                       (copy ? XDP_COPY : 0)),
+      .sxdp_ifindex = static_cast<__u32>(interface),
+      .sxdp_queue_id = queue};
+  // The kernel takes a moment to free the queue of a socket that has just closed.
+  for (int attempts = 1;
+       ::bind(descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0;
+       ++attempts) {
+    if (errno != EBUSY || attempts == 100) return errno;
+    std::this_thread::sleep_for(std::chrono::milliseconds{50});
   }
-  if (error != 0) {
-    throw std::runtime_error(fmt::format(
-        "cannot open queue {} of {} with AF_XDP: {}{}", queue, interface.name, error_text(error),
-        jumbo ? "; its jumbo MTU takes Linux 6.6, so lower that or bind the NIC to DPDK" : ""));
-  }
-  socket_.reset(socket);
-  descriptor_ = xsk_socket__fd(socket);
+  zero_copy_ =
+      (socket_option<xdp_options>(socket_, SOL_XDP, XDP_OPTIONS).flags & XDP_OPTIONS_ZEROCOPY) != 0;
+  return 0;
 }
 
 inline rte_mbuf* XdpSocket::mbuf_at(std::uint64_t address) const {
@@ -70,6 +102,11 @@ inline rte_mbuf* XdpSocket::mbuf_at(std::uint64_t address) const {
 
 inline std::uint64_t XdpSocket::address_of(const void* place) const {
   return static_cast<const std::uint8_t*>(place) - buffers_.memory().data();
+}
+
+std::uint32_t XdpSocket::pieces_waiting() const {
+  return __atomic_load_n(to_send_.producer, __ATOMIC_RELAXED) -
+         __atomic_load_n(to_send_.consumer, __ATOMIC_RELAXED);
 }
 
 unsigned XdpSocket::receive(Mbufs mbufs) {
@@ -92,7 +129,7 @@ unsigned XdpSocket::receive(Mbufs mbufs) {
   if (pieces > 0) xsk_ring_cons__release(&received_, pieces);
   owed_ += pieces;
   refill();
-  if (pieces == 0 && in_flight_ > 0) flush();
+  if (in_flight_ > 0 && (pieces == 0 || has_frames_waiting())) flush();
   return count;
 }
 
@@ -106,26 +143,34 @@ void XdpSocket::refill() {
     xsk_ring_prod__submit(&fill_, kBatch);
     owed_ -= kBatch;
   }
-  if (descriptor_ >= 0 && xsk_ring_prod__needs_wakeup(&fill_)) {
-    recv(descriptor_, nullptr, 0, MSG_DONTWAIT);
-  }
+  if (xsk_ring_prod__needs_wakeup(&fill_)) recv(descriptor(), nullptr, 0, MSG_DONTWAIT);
 }
 
 unsigned XdpSocket::transmit(Mbufs mbufs) {
+  Batch originals;
   unsigned taken = 0;
-  while (taken < mbufs.size() && enqueue(mbufs[taken])) ++taken;
+  for (rte_mbuf*& mbuf : mbufs) {
+    if (mbuf->pool != buffers_.get()) {
+      rte_mbuf* copy = buffers_.copy(mbuf);
+      if (copy == nullptr) break;
+      originals.add(std::exchange(mbuf, copy));
+    }
+    if (!enqueue(mbuf)) break;
+    ++taken;
+  }
+  free_buffers(originals.take());
   free_buffers(mbufs.subspan(taken));
+  accepted_ += taken;
   flush();
-  const unsigned lost = std::min(refused_, taken);
-  refused_ -= lost;
-  return taken - lost;
+  return taken;
 }
 
 // The kernel gives back each piece by itself, so the chain is taken apart.
 inline bool XdpSocket::enqueue(rte_mbuf* mbuf) {
   const unsigned pieces = mbuf->nb_segs;
   std::uint32_t at = 0;
-  if (in_flight_ + pieces > ring_size_ || xsk_ring_prod__reserve(&to_send_, pieces, &at) == 0) {
+  if (pieces > kMostPieces || in_flight_ + pieces > ring_size_ ||
+      xsk_ring_prod__reserve(&to_send_, pieces, &at) == 0) {
     return false;
   }
   for (; mbuf != nullptr; mbuf = std::exchange(mbuf->next, nullptr)) {
@@ -138,14 +183,18 @@ inline bool XdpSocket::enqueue(rte_mbuf* mbuf) {
   return true;
 }
 
-// One call sends a batch at most, and stops with EBUSY at a frame that the driver drops. What a
-// full device leaves in the ring goes with a later turn.
+// One call sends a batch at most, and stops with EBUSY at a frame that the driver drops. The ring
+// cannot tell a full batch from a full device, since older kernels are late to show what they took.
+// What a full device leaves in the ring goes with a later turn.
 void XdpSocket::flush() {
-  for (unsigned calls = 0; calls < kBatch && xsk_ring_prod__needs_wakeup(&to_send_); ++calls) {
-    const std::uint32_t before = __atomic_load_n(to_send_.consumer, __ATOMIC_RELAXED);
-    if (send(descriptor_, nullptr, 0, MSG_DONTWAIT) >= 0) break;
-    if (errno == EBUSY) ++refused_;
-    if (__atomic_load_n(to_send_.consumer, __ATOMIC_RELAXED) == before) break;
+  unsigned batches = std::min(pieces_waiting() / kPiecesPerSend + 1, 8U);
+  while (batches > 0 && xsk_ring_prod__needs_wakeup(&to_send_) &&
+         send(descriptor(), nullptr, 0, MSG_DONTWAIT) < 0) {
+    if (errno == EBUSY && !zero_copy_) {
+      ++refused_;
+    } else {
+      --batches;
+    }
   }
   reap();
 }
@@ -153,21 +202,45 @@ void XdpSocket::flush() {
 void XdpSocket::reap() {
   std::array<rte_mbuf*, kBatch> done;
   std::uint32_t first = 0;
-  while (const unsigned count = xsk_ring_cons__peek(&sent_, kBatch, &first)) {
+  while (const unsigned count = xsk_ring_cons__peek(&completed_, kBatch, &first)) {
     for (unsigned i = 0; i < count; ++i) {
-      done[i] = mbuf_at(*xsk_ring_cons__comp_addr(&sent_, first + i));
+      done[i] = mbuf_at(*xsk_ring_cons__comp_addr(&completed_, first + i));
     }
-    xsk_ring_cons__release(&sent_, count);
+    xsk_ring_cons__release(&completed_, count);
     free_buffers({done.data(), count});
     in_flight_ -= count;
   }
 }
 
+// For the same reason a frame may seem both waiting and refused, which must not undo one that left.
+Port::Unsent XdpSocket::unsent() {
+  std::uint64_t waiting = 0;
+  for (std::uint32_t back = pieces_waiting(); back > 0; --back) {
+    const xdp_desc& piece = *xsk_ring_prod__tx_desc(&to_send_, to_send_.cached_prod - back);
+    waiting += (piece.options & kFrameContinues) == 0 ? 1 : 0;
+  }
+  const std::uint64_t open = accepted_ - known_sent_;
+  const std::uint64_t lost =
+      std::min<std::uint64_t>(refused_ + statistics_of(socket_).tx_invalid_descs, open);
+  waiting = std::min(waiting, open - lost);
+  known_sent_ = accepted_ - waiting - lost;
+  return {waiting, lost};
+}
+
 std::uint64_t XdpSocket::missed() const {
-  xdp_statistics statistics{};
-  socklen_t size = sizeof statistics;
-  getsockopt(descriptor_, SOL_XDP, XDP_STATISTICS, &statistics, &size);
+  const xdp_statistics statistics = statistics_of(socket_);
   return statistics.rx_dropped + statistics.rx_ring_full;
+}
+
+bool XdpSocket::lost_its_interface() const {
+  return socket_option<int>(socket_, SOL_SOCKET, SO_ERROR) == ENETDOWN;
+}
+
+bool XdpSocket::has_invalid_frames() const { return statistics_of(socket_).tx_invalid_descs > 0; }
+
+std::uint32_t XdpSocket::progress() const {
+  return __atomic_load_n(to_send_.consumer, __ATOMIC_RELAXED) +
+         __atomic_load_n(completed_.producer, __ATOMIC_RELAXED);
 }
 
 }  // namespace flowsieve

@@ -159,9 +159,7 @@ TEST_F(Bridge, RunsAsAnotherUserAndKeepsNoCapability) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "the sanitizer's own thread blocks signals, and so keeps its capabilities";
 #endif
-  const std::string needed = "+net_admin,+net_raw,+bpf,+ipc_lock";
-  bridge({{"workers", 2}}, {"setpriv", "--reuid=65534", "--regid=65534", "--clear-groups",
-                            "--inh-caps=" + needed, "--ambient-caps=" + needed});
+  bridge({{"workers", 2}}, as_plain_user());
   EXPECT_TRUE(call(7000).talk(kVoiceSize, 3));
   EXPECT_EQ(daemon->count("/flows/active"), 1);
   const std::string sets = middle->shell(

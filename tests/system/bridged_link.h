@@ -25,6 +25,13 @@ class BridgedLink : public testing::Test {
     daemon.emplace(Command{"--bridge", "left,right"}, configuration, launcher);
   }
 
+  // A launcher that leaves the daemon only what its systemd unit does.
+  static Command as_plain_user() {
+    const std::string needed = "+net_admin,+net_raw,+bpf,+ipc_lock";
+    return {"setpriv",        "--reuid=65534",        "--regid=65534",
+            "--clear-groups", "--inh-caps=" + needed, "--ambient-caps=" + needed};
+  }
+
   // Both ends of one UDP flow.
   struct Call {
     UdpSocket caller;

@@ -53,9 +53,10 @@ std::unique_ptr<Process> Host::start(const Command& command) const {
   return std::make_unique<Process>(command);
 }
 
-void Host::wire(const std::string& interface, const Host& other, int number) const {
-  shell(fmt::format("ip link add name {} up type veth peer name eth0 netns /proc/{}/fd/{}",
-                    interface, getpid(), other.namespace_.get()));
+void Host::wire(const std::string& interface, const Host& other, int number,
+                const std::string& near_options, const std::string& far_options) const {
+  shell(fmt::format("ip link add name {} up {} type veth peer name eth0 {} netns /proc/{}/fd/{}",
+                    interface, near_options, far_options, getpid(), other.namespace_.get()));
   other.shell(fmt::format(
       "ip address add 10.9.0.{0}/24 dev eth0; ip address add fd09::{0}/64 dev eth0 nodad; "
       "ip link set eth0 up",

@@ -36,7 +36,9 @@ class Host {
   std::unique_ptr<Process> start(const Command& command) const;
 
   // A veth pair as `ip link add` makes it, with the other host's eth0 up at 10.9.0.N and fd09::N.
-  void wire(const std::string& interface, const Host& other, int number) const;
+  // Each end may have further options of that command.
+  void wire(const std::string& interface, const Host& other, int number,
+            const std::string& near_options = "", const std::string& far_options = "") const;
 
   bool listens_on(std::uint16_t tcp_port) const;
 
