@@ -6,7 +6,8 @@ install(FILES man/flowsieved.8 DESTINATION ${CMAKE_INSTALL_MANDIR}/man8)
 install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 install(DIRECTORY ../docs ../config TYPE DOC)
-install(FILES grafana/dashboard.json prometheus/alerts.yml DESTINATION ${CMAKE_INSTALL_DATADIR}/flowsieve)
+install(FILES grafana/dashboard.json prometheus/alerts.yml systemd/no-iommu.conf
+        DESTINATION ${CMAKE_INSTALL_DATADIR}/flowsieve)
 install(FILES systemd/sysusers.conf DESTINATION lib/sysusers.d RENAME flowsieve.conf)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install_service.cmake)
 configure_file(install_service.cmake.in install_service.cmake @ONLY)
@@ -23,7 +24,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "librte-mempool-ring23, systemd | systemd-sysusers")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "logrotate, librte-net-e1000-23, librte-net-i40e23, \
 librte-net-ice23, librte-net-ixgbe23, librte-net-memif23, librte-net-mlx5-23, librte-net-null23, \
-librte-net-pcap23, librte-net-virtio23")
+librte-net-pcap23, librte-net-virtio23, librte-net-vmxnet3-23")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "dpdk, prometheus")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA conffiles postinst postrm prerm)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/debian/)

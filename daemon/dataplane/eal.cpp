@@ -1,7 +1,9 @@
 #include "daemon/dataplane/eal.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
+#include <optional>
 #include <stdexcept>
 
 #include <fmt/core.h>
@@ -11,23 +13,80 @@
 #include <rte_lcore.h>
 #include <rte_log.h>
 #include <rte_pci.h>
+#include <rte_vfio.h>
 
+#include "daemon/dataplane/port.h"
 #include "daemon/posix.h"
+#include "daemon/telemetry/journal.h"
 
 namespace flowsieve {
 namespace {
 
-bool has_free_huge_pages() {
-  std::ifstream memory("/proc/meminfo");
-  std::string word;
-  while (memory >> word && word != "HugePages_Free:") continue;
-  return memory >> word && word != "0";
+std::optional<rte_pci_addr> pci_address_of(const std::string& port) {
+  rte_pci_addr address{};
+  if (rte_pci_addr_parse(device_of(port).c_str(), &address) != 0) return std::nullopt;
+  return address;
 }
 
-// Without huge pages this is address space, and costs memory only as it is used.
-std::size_t megabytes_for(const DataplaneOptions& options) {
-  const std::size_t each_port = 64 + 64 * options.workers + options.extra_buffers / 240;
-  return 64 + options.inputs.size() * each_port;
+std::size_t number_in(const std::filesystem::path& file) {
+  std::size_t number = 0;
+  std::ifstream(file) >> number;
+  return number;
+}
+
+// Each size of page has a folder, such as hugepages-2048kB. Reserved pages are among the free ones.
+std::size_t free_huge_megabytes() {
+  std::size_t kilobytes = 0;
+  std::error_code none;
+  for (const auto& folder : std::filesystem::directory_iterator("/sys/kernel/mm/hugepages", none)) {
+    const std::string name = folder.path().filename();
+    const std::size_t free = number_in(folder.path() / "free_hugepages");
+    const std::size_t reserved = std::min(free, number_in(folder.path() / "resv_hugepages"));
+    kilobytes += (free - reserved) * std::stoul(name.substr(name.find('-') + 1));
+  }
+  return kilobytes / 1024;
+}
+
+std::size_t most_buffers_of_a_port(const DataplaneOptions& options) {
+  return options.workers * (kMostReceiveBuffers + kTransmitDescriptors) +
+         buffers_in_transit(options.workers) + options.extra_buffers;
+}
+
+std::size_t huge_megabytes_for(const DataplaneOptions& options) {
+  return 32 + options.inputs.size() * most_buffers_of_a_port(options) / 400;
+}
+
+// Here a buffer takes a whole page. Without PCI devices this costs memory only as it is used.
+std::size_t ordinary_megabytes_for(const DataplaneOptions& options) {
+  return 64 + options.inputs.size() * (96 + most_buffers_of_a_port(options) / 240);
+}
+
+// Whether some port takes physical addresses, which only huge pages keep.
+bool lacks_iommu(const DataplaneOptions& options) {
+  return std::ranges::any_of(options.inputs, [](const std::string& port) {
+    const std::optional<rte_pci_addr> address = pci_address_of(port);
+    if (!address) return false;
+    const std::string link =
+        fmt::format("/sys/bus/pci/devices/{:04x}:{:02x}:{:02x}.{:x}/driver", address->domain,
+                    address->bus, address->devid, address->function);
+    std::error_code unbound;
+    const std::string driver = std::filesystem::read_symlink(link, unbound).filename();
+    return driver == "vfio-pci" ? rte_vfio_noiommu_is_enabled() == 1
+                                : driver.find("uio") != std::string::npos;
+  });
+}
+
+bool use_huge_pages(const DataplaneOptions& options) {
+  const std::size_t needed = huge_megabytes_for(options);
+  const std::size_t free = free_huge_megabytes();
+  if (free >= needed) return true;
+  const std::string shortage =
+      fmt::format("the ports need {} MB of huge pages, and {} MB are free", needed, free);
+  if (lacks_iommu(options)) {
+    throw std::runtime_error(fmt::format("without an IOMMU {}: raise vm.nr_hugepages", shortage));
+  }
+  if (free > 0) log_warning(shortage + ", so they use ordinary pages");
+  return false;
 }
 
 std::vector<std::string> eal_arguments(const DataplaneOptions& options) {
@@ -42,11 +101,11 @@ std::vector<std::string> eal_arguments(const DataplaneOptions& options) {
     pci |= kind == PortKind::kPci;
   }
   if (!pci) words.emplace_back("--no-pci");
-  if (pci && has_free_huge_pages()) {
+  if (pci && use_huge_pages(options)) {
     words.emplace_back("--in-memory");
   } else {
     words.insert(words.end(), {"--no-huge", "--no-shconf", "--iova-mode=va", "-m",
-                               std::to_string(megabytes_for(options))});
+                               std::to_string(ordinary_megabytes_for(options))});
   }
   words.insert(words.end(), options.eal.begin(), options.eal.end());
   return words;
@@ -57,9 +116,7 @@ std::vector<std::string> eal_arguments(const DataplaneOptions& options) {
 PortKind kind_of_port(const std::string& name) {
   if (if_nametoindex(name.c_str()) != 0) return PortKind::kInterface;
   if (name.starts_with("net_") || name.starts_with("eth_")) return PortKind::kVirtual;
-  rte_pci_addr address{};
-  const bool pci = rte_pci_addr_parse(device_of(name).c_str(), &address) == 0;
-  return pci ? PortKind::kPci : PortKind::kInterface;
+  return pci_address_of(name) ? PortKind::kPci : PortKind::kInterface;
 }
 
 Eal::Eal(const DataplaneOptions& options) {
@@ -78,6 +135,11 @@ Eal::Eal(const DataplaneOptions& options) {
         fmt::format("DPDK cannot start: {}; check the ports' names, that their drivers "
                     "(librte-net-*) are installed, and dataplane.eal",
                     rte_strerror(rte_errno)));
+  }
+  if (lacks_iommu(options) && rte_eal_iova_mode() != RTE_IOVA_PA) {
+    throw std::runtime_error(
+        "without an IOMMU, DPDK must read physical addresses: run as root, or give the service "
+        "the drop-in no-iommu.conf, as nics.md says");
   }
   checked(sched_setaffinity(0, sizeof cpus, &cpus), "sched_setaffinity");
 }

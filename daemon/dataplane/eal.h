@@ -7,6 +7,10 @@
 
 namespace flowsieve {
 
+// What DPDK's memory is sized for: the buffers in each queue of a device, at most.
+inline constexpr unsigned kMostReceiveBuffers = 8192;
+inline constexpr unsigned kTransmitDescriptors = 1024;
+
 enum class PortKind : std::uint8_t { kInterface, kPci, kVirtual };
 
 PortKind kind_of_port(const std::string& name);

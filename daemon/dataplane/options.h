@@ -12,6 +12,10 @@ namespace flowsieve {
 
 inline constexpr unsigned kMaxWorkers = 64;
 
+// Its frames fit one buffer, with two VLAN tags and whatever header a driver adds. A larger MTU
+// takes chains of buffers, for which many drivers leave their vector code.
+inline constexpr std::uint16_t kOneBufferMtu = 2000;
+
 enum class Attachment : std::uint8_t { kNone, kTap, kBridge, kRead };
 
 inline constexpr std::array kAttachments{
@@ -53,7 +57,7 @@ struct DataplaneOptions {
   Duration interim_period{};        // between the records of a long flow; 0 for none
 
   // For DPDK devices.
-  std::uint16_t mtu = 9000;
+  std::uint16_t mtu = kOneBufferMtu;
   std::uint32_t extra_buffers = 0;
   std::vector<std::string> eal;
 
