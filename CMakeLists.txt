@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(flowsieve VERSION 0.2.0 LANGUAGES CXX
+project(flowsieve VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Inline traffic classifier with error limits that the operator sets")
 
 include(cmake/toolchain.cmake)

@@ -1,5 +1,5 @@
 pkg_check_modules(dpdk REQUIRED libdpdk)
-pkg_check_modules(kernel_ports REQUIRED IMPORTED_TARGET GLOBAL libbpf libnl-route-3.0 libpcap)
+pkg_check_modules(kernel_ports REQUIRED IMPORTED_TARGET GLOBAL libbpf libnl-route-3.0)
 pkg_check_modules(xdp_headers REQUIRED libxdp)
 
 # DPDK's rings on C11 atomics cost nothing on x86, and ThreadSanitizer can follow them.
@@ -19,5 +19,3 @@ flowsieve_library(flowsieve_dataplane
           reports.cpp sampler.cpp steering.cpp worker.cpp xdp_socket.cpp
   PUBLIC flowsieve_core
   PRIVATE flowsieve_dpdk flowsieve_files PkgConfig::kernel_ports Threads::Threads)
-# libpcap and the kernel each define a struct bpf_insn.
-set_source_files_properties(kernel_tap.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include <fmt/core.h>
 #include <linux/capability.h>
@@ -78,7 +79,12 @@ void check_mtu(const Interface& side, const Interface& other) {
   }
 }
 
-Reply install_both_paths(const BySide<Interface>& sides) {
+// An interface that has handed its name to another must no longer forward into the bridge.
+Reply install_both_paths(const BySide<Interface>& sides, BySide<int>& with_paths) {
+  for (std::size_t i = 0; i < sides.size(); ++i) {
+    const int before = std::exchange(with_paths[i], sides[i].index);
+    if (before != 0 && before != sides[i].index) remove_kernel_path(before);
+  }
   Reply reply;
   for (std::size_t i = 0; i < sides.size(); ++i) {
     sides[i].bring_up();
@@ -119,7 +125,9 @@ Reply open_both_sides(const BySide<Interface>& sides, BySide<unsigned> least_que
 
   Descriptor file(checked(memfd_create("flowsieve-buffers", MFD_CLOEXEC), "memfd_create"));
   checked(ftruncate(file.get(), static_cast<off_t>(layout.file_size())),
-          "cannot make packet buffers");
+          fmt::format("cannot make {} MiB of packet buffers, which count as a file for ulimit -f "
+                      "and LimitFSIZE",
+                      layout.file_size() >> 20));
   const Mapping pools(file, layout.file_size());
   ask_for_huge_pages(pools.bytes());
   Reply reply{packed(layout)};
@@ -137,7 +145,8 @@ Reply open_both_sides(const BySide<Interface>& sides, BySide<unsigned> least_que
   return reply;
 }
 
-Reply carry_out(const SetupRequest& request, const DataplaneOptions& options) {
+Reply carry_out(const SetupRequest& request, const DataplaneOptions& options,
+                BySide<int>& with_paths) {
   const BySide<Interface> sides{Interface::find(options.inputs[0]),
                                 Interface::find(options.inputs[1])};
   check_side(sides[0], sides[1]);
@@ -145,7 +154,7 @@ Reply carry_out(const SetupRequest& request, const DataplaneOptions& options) {
   try {
     return request.step == SetupRequest::kOpen
                ? open_both_sides(sides, request.least_queues, options.workers)
-               : install_both_paths(sides);
+               : install_both_paths(sides, with_paths);
   } catch (const std::system_error& error) {
     // The second is what locking too much memory gives.
     if (error.code() != std::errc::operation_not_permitted &&
@@ -198,9 +207,10 @@ std::size_t BridgeLayout::pool_offset(unsigned queue) const {
 }
 
 BridgeSetup::BridgeSetup(const DataplaneOptions& options)
-    : process_("flowsieve-setup", capabilities_for(options), [&](const std::string& request) {
-        return carry_out(unpacked<SetupRequest>(request), options);
-      }) {}
+    : process_("flowsieve-setup", capabilities_for(options),
+               [&, with_paths = BySide<int>{}](const std::string& request) mutable {
+                 return carry_out(unpacked<SetupRequest>(request), options, with_paths);
+               }) {}
 
 BridgeDescriptors BridgeSetup::open(BySide<unsigned> least_queues) const {
   Reply reply = process_.ask(packed(SetupRequest{SetupRequest::kOpen, least_queues}));

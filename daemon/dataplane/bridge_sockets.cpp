@@ -56,7 +56,7 @@ std::uint64_t SideSockets::missed() const {
 
 std::optional<std::string> SideSockets::find_fault(bool carrier, SideQuirks& quirks) {
   if (sockets_.front().lost_its_interface()) return "was removed for a moment";
-  if (carrier && queues_of(name_) != layout_.reported) {
+  if (carrier && queues_of(name()) != layout_.reported) {
     quirks = {};
     return "has changed its queues";
   }

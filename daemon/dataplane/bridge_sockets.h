@@ -27,6 +27,7 @@ class SideSockets {
   XdpSocket& socket(unsigned queue) { return sockets_[queue]; }
   const Leases& leases() const { return leases_; }
   const Port::Traits& traits() const { return traits_; }
+  std::string name() const { return present_name(name_, layout_.index); }
   const char* mode() const;
   std::uint64_t missed() const;
 

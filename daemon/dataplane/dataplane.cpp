@@ -173,10 +173,12 @@ void Dataplane::watch_ports() {
   if (!parts_->bridge || !parts_->bridge->awaits_exchange()) return;
   parts_->leave_ports();
   parts_->bridge->exchange_sockets();
-  parts_->ask_all([&](std::size_t i) {
-    parts_->workers[i]->use_ports();
-    return true;
-  });
+  for (const auto step : {&Worker::read_traits, &Worker::start_receiving}) {
+    parts_->ask_all([&](std::size_t i) {
+      std::invoke(step, *parts_->workers[i]);
+      return true;
+    });
+  }
 }
 
 void Dataplane::start(std::function<void()> on_end_of_input) {

@@ -117,6 +117,13 @@ Interface Interface::find(const std::string& name) {
                   name, fmt::join(names, ", ")));
 }
 
+std::string present_name(const std::string& name, int index) {
+  std::array<char, IF_NAMESIZE> other{};
+  const bool renamed =
+      if_nametoindex(name.c_str()) == 0 && if_indextoname(index, other.data()) != nullptr;
+  return renamed ? other.data() : name;
+}
+
 InterfaceState InterfaceState::of(const std::string& name) {
   InterfaceState state;
   ifreq request{};
@@ -164,8 +171,10 @@ void Interface::turn_off_offloads() const {
 void Interface::bring_up() const {
   ifreq request{};
   checked(control_interface(name, SIOCGIFFLAGS, request), "cannot read the state of " + name);
+  const bool was_down = (request.ifr_flags & IFF_UP) == 0;
   request.ifr_flags |= IFF_UP | IFF_PROMISC;
   checked(control_interface(name, SIOCSIFFLAGS, request), "cannot bring up " + name);
+  if (was_down) log_notice(name + ": brought up");
 }
 
 }  // namespace flowsieve

@@ -16,6 +16,9 @@ struct QueueCounts {
 // As the driver reports them now. While the interface is down, it may report more than it will use.
 QueueCounts queues_of(const std::string& interface);
 
+// `name`, unless no interface has that and the one with this index was renamed.
+std::string present_name(const std::string& name, int index);
+
 // What a name stands for now. Without such an interface, the index is 0.
 struct InterfaceState {
   static InterfaceState of(const std::string& name);

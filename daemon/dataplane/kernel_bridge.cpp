@@ -79,7 +79,7 @@ class KernelBridge::SidePort final : public Port {
             .driver = "af_xdp",
             .queues = traits_.receive_queues,
             .up = !bridge_.at_fault_[side_] &&
-                  InterfaceState::of(bridge_.options_.inputs[side_]).carrier,
+                  InterfaceState::of(sockets_ != nullptr ? sockets_->name() : name_).carrier,
             .missed = missed_earlier_ + (sockets_ != nullptr ? sockets_->missed() : 0),
             .bypassed = bridge_.bypassed(side_),
             .mode = sockets_ != nullptr ? sockets_->mode() : "closed"};
@@ -159,7 +159,8 @@ void KernelBridge::watch(const std::stop_token& stop) {
 bool KernelBridge::interfaces_changed() {
   bool changed = false;
   for (std::size_t side = 0; side < known_.size(); ++side) {
-    const InterfaceState now = InterfaceState::of(options_.inputs[side]);
+    const InterfaceState now =
+        InterfaceState::of(present_name(options_.inputs[side], known_[side].index));
     const InterfaceState before = std::exchange(known_[side], now);
     if (now.index == before.index && now.mtu == before.mtu) continue;
     changed = true;
@@ -192,8 +193,8 @@ bool KernelBridge::sockets_failed() {
 void KernelBridge::note_fault(std::size_t side, const std::string& fault) {
   at_fault_[side] = true;
   log_warning(fmt::format("{} {}; {}", options_.inputs[side], fault,
-                          known_[0].index == 0 || known_[1].index == 0
-                              ? "nothing crosses the bridge until both interfaces are there"
+                          bypass_counters_.empty()
+                              ? "nothing crosses the bridge until both interfaces are set up again"
                               : "the kernel forwards without policy until the bridge is reopened"));
 }
 

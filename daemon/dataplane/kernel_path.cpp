@@ -108,6 +108,12 @@ Descriptor install_kernel_path(const Interface& from, const Interface& to) {
   return count;
 }
 
+void remove_kernel_path(int from_index) {
+  const bpf_tc_hook hook{.sz = sizeof hook, .ifindex = from_index, .attach_point = BPF_TC_INGRESS};
+  const bpf_tc_opts filter{.sz = sizeof filter, .handle = 1, .priority = kFilterPreference};
+  bpf_tc_detach(&hook, &filter);  // fails if the interface is gone
+}
+
 std::uint64_t BypassCounter::read() const {
   return std::atomic_ref(*count_.at<std::uint64_t>()).load();
 }

@@ -27,6 +27,8 @@ inline constexpr std::uint32_t kFilterPreference = 49000;
 // Replaces the filter that was on `from`, and returns the map for a BypassCounter.
 Descriptor install_kernel_path(const Interface& from, const Interface& to);
 
+void remove_kernel_path(int from_index);
+
 // The frames that one filter has taken.
 class BypassCounter {
  public:

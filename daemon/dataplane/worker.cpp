@@ -47,7 +47,8 @@ Worker::Worker(unsigned index, const DataplaneOptions& options, const Ports& por
       steering_(options.workers),
       pipeline_(pipeline_options_for(options), recorder_) {
   if (replaying_) recorder_.wait_when_full();
-  use_ports();
+  read_traits();
+  start_receiving();
 }
 
 void Worker::stop_receiving() {
@@ -55,20 +56,24 @@ void Worker::stop_receiving() {
   doorbell_.unwatch_all();
 }
 
-void Worker::use_ports() {
-  stop_receiving();
+void Worker::read_traits() {
   traits_.clear();
-  can_await_ports_ = true;
   finishes_checksums_ = false;
   for (const auto& port : ports_) {
-    const Port::Traits& traits = port->traits();
-    for (unsigned queue = index_; queue < traits.receive_queues; queue += options_.workers) {
-      queues_.push_back({port.get(), static_cast<std::uint16_t>(traits_.size()), queue});
-      doorbell_.watch(port->descriptor(queue));
-      can_await_ports_ &= port->descriptor(queue) >= 0;
+    traits_.push_back(port->traits());
+    finishes_checksums_ |= port->traits().unfinished_checksums;
+  }
+}
+
+void Worker::start_receiving() {
+  can_await_ports_ = true;
+  for (std::size_t at = 0; at < ports_.size(); ++at) {
+    Port& port = *ports_[at];
+    for (unsigned queue = index_; queue < traits_[at].receive_queues; queue += options_.workers) {
+      queues_.push_back({&port, static_cast<std::uint16_t>(at), queue});
+      doorbell_.watch(port.descriptor(queue));
+      can_await_ports_ &= port.descriptor(queue) >= 0;
     }
-    finishes_checksums_ |= traits.unfinished_checksums;
-    traits_.push_back(traits);
   }
 }
 

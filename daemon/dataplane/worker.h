@@ -46,7 +46,8 @@ class Worker {
   bool ports_drained() const { return from_ports_ == 0; }
   bool rings_drained() const { return from_rings_ == 0; }
   void stop_receiving();
-  void use_ports();  // takes up the ports as they are now
+  void read_traits();      // of the ports as they are now
+  void start_receiving();  // once every worker has read them, since any may be handed a packet
   void finish() { finished_ = true; }
 
  private:

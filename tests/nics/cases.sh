@@ -215,6 +215,7 @@ check() {
   else
     echo "FAILED: $1"
     sed 's/^/    /' details
+    failures=$((failures + 1))
   fi
 }
 
@@ -253,5 +254,7 @@ without_iommu() {
   check "the package's service with its drop-in" bridges_as_a_service
 }
 
+failures=0
 set_up_hosts
 "$@"
+((failures == 0))

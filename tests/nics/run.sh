@@ -16,7 +16,7 @@ count() {
       FAILED:*) failed=$((failed + 1)) ;;
     esac
     echo "$1: $line"
-  done < <("${@:2}" 2>&1 || echo "FAILED: the cases did not run to their end")
+  done < <("${@:2}" 2>&1 || echo "FAILED: a case failed, or they did not run to their end")
 }
 
 for nic in "$@"; do
@@ -25,4 +25,4 @@ done
 count "$1 without an IOMMU" "$boot" --no-iommu "$1" tests/nics/cases.sh without_iommu
 
 echo "$passed passed, $failed failed"
-((failed == 0))
+((passed > 0 && failed == 0))

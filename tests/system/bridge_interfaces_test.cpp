@@ -1,6 +1,7 @@
 // A bridge on interfaces that are unusual, or that change under it.
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -122,6 +123,10 @@ struct Layout {
   Queues left;
   Queues right;
   int workers;
+
+  friend std::ostream& operator<<(std::ostream& out, const Layout& layout) {
+    return out << layout.name;
+  }
 };
 
 class BridgeOnQueues : public QuietLink, public testing::WithParamInterface<Layout> {};
@@ -138,7 +143,7 @@ INSTANTIATE_TEST_SUITE_P(With, BridgeOnQueues,
                                          Layout{"OneToReceive", {1, 4}, {1, 4}, 4},
                                          Layout{"UnequalSides", {5, 2}, {2, 3}, 3},
                                          Layout{"MoreThanWorkers", {6, 6}, {1, 1}, 1}),
-                         [](const auto& layout) { return layout.param.name; });
+                         testing::PrintToStringParamName());
 
 using BridgeMode = QuietLink;
 
@@ -227,6 +232,42 @@ TEST_F(BridgeChanged, CountsWhatWasOnItsWayToADeletedInterfaceAsDropped) {
   EXPECT_EQ(daemon->count("/packets/forwarded"), 0);
   EXPECT_EQ(daemon->count("/packets/dropped/transmit") + daemon->count("/ports/0/bypassed"),
             kFlows);
+}
+
+TEST_F(BridgeChanged, ReopensUnderTrafficThatWorkersHandEachOther) {
+  replug("left", {4, 4});
+  replug("right", {4, 4});
+  bridge({{"workers", 4}, {"log", false}});
+  std::jthread traffic(
+      [&, sender = RawSocket(*client), frames = short_flows(kFlows)](const std::stop_token& stop) {
+        for (std::size_t i = 0; !stop.stop_requested() && i < 10'000'000; ++i) {
+          sender.send(frames[i % frames.size()].bytes);
+          if (i % 8 == 0) std::this_thread::sleep_for(100us);
+        }
+      });
+  for (int round = 1; round <= 8; ++round) {
+    middle->shell(fmt::format("ip link set left mtu {0}; ip link set right mtu {0}", 1500 + round));
+    ASSERT_TRUE(eventually([&] {
+      return std::ranges::count(lines_of(said()), "flowsieved: the bridge is open again") >= round;
+    })) << said();
+  }
+  traffic = {};
+  EXPECT_GT(daemon->count("/packets/forwarded"), 0);
+}
+
+TEST_F(BridgeChanged, KeepsARenamedInterfaceUntilAnotherTakesItsName) {
+  bridge();
+  middle->shell("ip link set left down; ip link set left name old; ip link set old up");
+  std::this_thread::sleep_for(1s);
+  ASSERT_TRUE(serves(0, 1));
+  expect_carried_both_ways();
+
+  const Host newcomer;
+  middle->wire("left", newcomer, 3);
+  silence(newcomer);
+  ASSERT_TRUE(says("the bridge is open again"));
+  expect_carried(newcomer, *server);
+  EXPECT_EQ(middle->shell("tc filter show dev old ingress"), "");
 }
 
 // The name and the index are the same afterwards, but the sockets are dead.

@@ -126,6 +126,25 @@ TEST(DaemonPolicy, HoldsBackAVirtualDeviceForBusyWorkers) {
   EXPECT_EQ(through_bridge(frames, {{"workers", 4}, {"log", false}}).sent.size(), frames.size());
 }
 
+TEST(DaemonPolicy, NamesNewFlowsWhenJudgedOnesFillTheTable) {
+  for (const bool tcp : {false, true}) {
+    Frames frames;
+    for (std::uint16_t port = 1; port <= 1200; ++port) {
+      Conversation flow = (tcp ? Conversation::tcp() : Conversation::udp()).from("192.0.2.1", port);
+      if (tcp) flow.handshake();
+      const std::size_t size = port <= 1000 ? kUnknownSize : kVoiceSize;
+      for (int i = 0; i < 3; ++i) flow.client(size).server(size);
+      std::ranges::move(flow.frames(), std::back_inserter(frames));
+    }
+    const std::vector<Json> events =
+        through_bridge(frames, {{"flows", {{"capacity", 256}}}}).events;
+    const auto is_named = [](const Json& event) {
+      return event["event_type"] == "verdict" && event["class"] == "voice";
+    };
+    EXPECT_GE(std::ranges::count_if(events, is_named), 190) << tcp;
+  }
+}
+
 // Three datagrams in two fragments each, with the later fragments stripped of what names a flow.
 Frames fragmented_flow(std::uint16_t port) {
   Frames frames;
