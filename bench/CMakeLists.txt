@@ -11,16 +11,16 @@ function(flowsieve_bench name)
   add_dependencies(benchmarks ${name})
 endfunction()
 
-flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES flowsieve_files flowsieve_test_support PkgConfig::pcap)
-flowsieve_bench(made_link SOURCES made_link.cpp LIBRARIES flowsieve_test_support fmt::fmt)
+flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES io_capture tests_support PkgConfig::pcap)
+flowsieve_bench(made_link SOURCES made_link.cpp LIBRARIES tests_support fmt::fmt)
 flowsieve_bench(table_bench SOURCES table_bench.cpp
-                LIBRARIES flowsieve_chain flowsieve_dpdk flowsieve_test_support fmt::fmt)
+                LIBRARIES models_chain flowsieve_dpdk tests_support fmt::fmt)
 flowsieve_bench(verdict_bench SOURCES verdict_bench.cpp
-                LIBRARIES flowsieve_files flowsieve_training ${OPENCV_ML_LIBRARY} ${OPENCV_CORE_LIBRARY})
+                LIBRARIES io_capture models_training ${OPENCV_ML_LIBRARY} ${OPENCV_CORE_LIBRARY})
 target_include_directories(verdict_bench SYSTEM PRIVATE ${OPENCV_INCLUDE})
 flowsieve_bench(ndpi_peer SOURCES ndpi_peer.cpp
-                LIBRARIES flowsieve_core fmt::fmt PkgConfig::ndpi PkgConfig::pcap)
+                LIBRARIES core fmt::fmt PkgConfig::ndpi PkgConfig::pcap)
 flowsieve_bench(sampling_cost SOURCES sampling_cost.cpp
-                LIBRARIES flowsieve_chain flowsieve_dataplane flowsieve_dpdk flowsieve_files)
+                LIBRARIES models_chain daemon_dataplane flowsieve_dpdk io_capture)
 flowsieve_bench(published_experiment SOURCES experiment/multi_class_svm.cpp experiment/published.cpp
-                LIBRARIES flowsieve_files flowsieve_training)
+                LIBRARIES io_capture models_training)

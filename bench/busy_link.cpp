@@ -12,9 +12,9 @@
 #include <fmt/format.h>
 #include <pcap/pcap.h>
 
+#include "cli/reports/progress.h"
 #include "core/packet/headers.h"
-#include "daemon/cli/progress.h"
-#include "daemon/offline/pass.h"
+#include "io/capture/pass.h"
 #include "tests/support/bytes.h"
 
 namespace flowsieve {

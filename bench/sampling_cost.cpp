@@ -7,7 +7,7 @@
 #include <fmt/core.h>
 
 #include "daemon/dataplane/recorder.h"
-#include "daemon/offline/replay.h"
+#include "io/capture/replay.h"
 #include "models/chain/chain.h"
 #include "models/chain/model_file.h"
 

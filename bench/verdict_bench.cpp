@@ -10,7 +10,7 @@
 
 #include "bench/race.h"
 #include "core/features/features.h"
-#include "daemon/offline/inputs.h"
+#include "io/capture/inputs.h"
 #include "models/chain/chain.h"
 #include "models/chain/model_file.h"
 #include "models/dataset/flow_table.h"

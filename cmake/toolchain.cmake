@@ -22,14 +22,19 @@ if(FLOWSIEVE_SANITIZE)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
 endif()
 
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)  # it objects to the fences in Asio and DPDK
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_compile_definitions(FLOWSIEVE_VERSION="${PROJECT_VERSION}")
 add_link_options(LINKER:--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
 
-# flowsieve_library(NAME SOURCES file... [PUBLIC library...] [PRIVATE library...])
-function(flowsieve_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
-  add_library(${name} STATIC ${arg_SOURCES})
+# flowsieve_folder([PUBLIC library...] [PRIVATE library...])
+# Makes a library of the folder's sources, named for its path: io/capture gives io_capture.
+function(flowsieve_folder)
+  cmake_parse_arguments(PARSE_ARGV 0 arg "" "" "PUBLIC;PRIVATE")
+  file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REPLACE / _ name ${name})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()

@@ -1,5 +1,4 @@
-flowsieve_library(flowsieve_core
-  SOURCES features/features.cpp packet/encapsulation.cpp packet/merged.cpp packet/parser.cpp
-          flow/opening.cpp flow/pages.cpp flow/table.cpp flow/verdict.cpp flow/verdict_memory.cpp
-          flow/window.cpp pipeline/pipeline.cpp policy/dscp.cpp policy/exemptions.cpp
-  PUBLIC Boost::headers PkgConfig::xxhash)
+# One library, so that the way of a packet is compiled as one unit and inlined across its files.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_library(core STATIC ${sources})
+target_link_libraries(core PUBLIC Boost::headers PkgConfig::xxhash)

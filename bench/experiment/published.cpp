@@ -8,8 +8,8 @@
 #include <fmt/core.h>
 
 #include "bench/experiment/multi_class_svm.h"
-#include "daemon/offline/inputs.h"
-#include "daemon/offline/output_file.h"
+#include "io/capture/inputs.h"
+#include "io/system/output_file.h"
 #include "models/dataset/flow_table.h"
 #include "models/evaluation/evaluation.h"
 #include "models/evaluation/html.h"

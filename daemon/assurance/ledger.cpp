@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "daemon/telemetry/community_id.h"
-#include "daemon/telemetry/eve.h"
+#include "io/events/community_id.h"
+#include "io/events/eve.h"
 
 namespace flowsieve {
 namespace {

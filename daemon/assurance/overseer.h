@@ -5,8 +5,8 @@
 #include <thread>
 
 #include "daemon/assurance/ledger.h"
-#include "daemon/control/governor.h"
-#include "daemon/telemetry/publisher.h"
+#include "daemon/deployment/governor.h"
+#include "daemon/export/publisher.h"
 
 namespace flowsieve {
 

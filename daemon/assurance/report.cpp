@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/telemetry/exposition.h"
+#include "daemon/control/exposition.h"
 
 namespace flowsieve {
 namespace {

@@ -7,9 +7,9 @@
 
 #include <nlohmann/json_fwd.hpp>
 
-#include "models/assurance/drift.h"
-#include "models/assurance/live_rate.h"
 #include "models/chain/certificate.h"
+#include "models/statistics/drift.h"
+#include "models/statistics/live_rate.h"
 
 namespace flowsieve {
 

@@ -2,9 +2,9 @@
 
 #include <nettle/base64.h>
 
-#include "daemon/control/protocol.h"
-#include "daemon/telemetry/eve.h"
-#include "daemon/telemetry/flow_text.h"
+#include "io/events/eve.h"
+#include "io/events/flow_text.h"
+#include "io/events/protocol.h"
 
 namespace flowsieve {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/dataplane/samples.h"
-#include "daemon/telemetry/publisher.h"
+#include "daemon/export/publisher.h"
 
 namespace flowsieve {
 

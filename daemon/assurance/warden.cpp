@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 
 #include "daemon/control/methods.h"
-#include "daemon/telemetry/community_id.h"
-#include "daemon/telemetry/flow_text.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
+#include "io/events/community_id.h"
+#include "io/events/flow_text.h"
 
 namespace flowsieve {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "daemon/config/field.h"
 #include "daemon/config/settings.h"
+#include "io/json/field.h"
 
 namespace flowsieve {
 

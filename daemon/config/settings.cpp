@@ -9,11 +9,11 @@
 #include <sched.h>
 #include <sys/utsname.h>
 
-#include "daemon/cli/errors.h"
 #include "daemon/config/notation.h"
 #include "daemon/config/policy_reader.h"
-#include "daemon/control/protocol.h"
-#include "daemon/offline/input_file.h"
+#include "io/events/protocol.h"
+#include "io/system/errors.h"
+#include "io/system/input_file.h"
 
 namespace flowsieve {
 namespace {

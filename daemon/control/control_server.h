@@ -7,7 +7,7 @@
 #include <string>
 
 #include "daemon/control/rpc.h"
-#include "daemon/telemetry/publisher.h"
+#include "daemon/export/publisher.h"
 
 namespace boost::asio {
 class io_context;  // NOLINT(readability-identifier-naming)

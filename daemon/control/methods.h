@@ -1,10 +1,10 @@
 #pragma once
 
-#include "daemon/control/governor.h"
-#include "daemon/control/loader.h"
 #include "daemon/control/rpc.h"
+#include "daemon/control/status.h"
 #include "daemon/dataplane/dataplane.h"
-#include "daemon/telemetry/status.h"
+#include "daemon/deployment/governor.h"
+#include "daemon/deployment/loader.h"
 
 namespace flowsieve {
 

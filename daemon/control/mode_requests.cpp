@@ -6,9 +6,9 @@
 #include <boost/asio/steady_timer.hpp>
 #include <fmt/core.h>
 
-#include "daemon/assurance/state_file.h"
 #include "daemon/control/methods.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/deployment/state_file.h"
+#include "daemon/journal/journal.h"
 
 namespace flowsieve {
 namespace {

@@ -3,8 +3,8 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/thread_pool.hpp>
 
-#include "daemon/control/governor.h"
 #include "daemon/control/rpc.h"
+#include "daemon/deployment/governor.h"
 
 namespace flowsieve {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <string_view>
 
-#include "daemon/config/field.h"
-#include "daemon/control/protocol.h"
+#include "io/events/protocol.h"
+#include "io/json/field.h"
 
 namespace flowsieve {
 

@@ -6,7 +6,7 @@
 
 #include <bpf/bpf.h>
 
-#include "daemon/posix.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 

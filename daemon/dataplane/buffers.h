@@ -7,7 +7,7 @@
 #include <rte_mbuf.h>
 
 #include "core/flow/pages.h"
-#include "daemon/posix.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 

@@ -13,7 +13,7 @@
 #include "daemon/dataplane/eal.h"
 #include "daemon/dataplane/port.h"
 #include "daemon/dataplane/steering.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
 
 namespace flowsieve {
 namespace {

@@ -16,8 +16,8 @@
 #include <rte_vfio.h>
 
 #include "daemon/dataplane/port.h"
-#include "daemon/posix.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 namespace {

@@ -16,8 +16,8 @@
 #include <sched.h>
 
 #include "daemon/dataplane/offloads.h"
-#include "daemon/posix.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 namespace {

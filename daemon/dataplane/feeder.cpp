@@ -5,7 +5,7 @@
 
 #include "core/packet/parser.h"
 #include "daemon/dataplane/eal.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
 
 namespace flowsieve {
 namespace {

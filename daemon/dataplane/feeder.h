@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "daemon/dataplane/worker.h"
-#include "daemon/offline/replay.h"
+#include "io/capture/replay.h"
 
 namespace flowsieve {
 

@@ -20,8 +20,8 @@
 
 #include "daemon/dataplane/kernel_path.h"
 #include "daemon/dataplane/offloads.h"
-#include "daemon/posix.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <fmt/format.h>
 
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
 
 namespace flowsieve {
 namespace {

@@ -13,7 +13,7 @@
 #include "core/time.h"
 #include "daemon/dataplane/interface.h"
 #include "daemon/dataplane/mapping.h"
-#include "daemon/posix.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 

@@ -20,7 +20,7 @@
 #include "daemon/dataplane/interface.h"
 #include "daemon/dataplane/offloads.h"
 #include "daemon/dataplane/port.h"
-#include "daemon/telemetry/journal.h"
+#include "daemon/journal/journal.h"
 
 namespace flowsieve {
 namespace {

@@ -7,7 +7,7 @@
 
 #include <sys/mman.h>
 
-#include "daemon/posix.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 

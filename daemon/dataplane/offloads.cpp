@@ -8,7 +8,7 @@
 #include <net/if.h>
 #include <sys/ioctl.h>
 
-#include "daemon/posix.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 

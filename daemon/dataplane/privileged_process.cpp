@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "daemon/capabilities.h"
+#include "io/system/capabilities.h"
 
 namespace flowsieve {
 namespace {

@@ -3,8 +3,8 @@
 #include <csignal>
 #include <filesystem>
 
-#include "daemon/capabilities.h"
-#include "daemon/posix.h"
+#include "io/system/capabilities.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 

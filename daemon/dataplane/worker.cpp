@@ -3,7 +3,7 @@
 #include "core/packet/parser.h"
 #include "daemon/dataplane/checksums.h"
 #include "daemon/dataplane/kernel_path.h"
-#include "daemon/offline/replay.h"
+#include "io/capture/replay.h"
 
 namespace flowsieve {
 namespace {

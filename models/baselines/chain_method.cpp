@@ -5,12 +5,12 @@
 
 #include "models/baselines/contest.h"
 #include "models/chain/chain.h"
-#include "models/dataset/table.h"
-#include "models/evaluation/binomial.h"
 #include "models/evaluation/wording.h"
+#include "models/statistics/binomial.h"
+#include "models/tabular/table.h"
+#include "models/tabular/table_trainer.h"
 #include "models/training/goals.h"
 #include "models/training/split.h"
-#include "models/training/table_trainer.h"
 #include "models/training/trainer.h"
 
 namespace flowsieve {

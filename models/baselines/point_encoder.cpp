@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "models/chain/encoding.h"
-#include "models/dataset/table.h"
+#include "models/tabular/table.h"
 
 namespace flowsieve {
 namespace {

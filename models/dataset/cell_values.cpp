@@ -10,7 +10,7 @@
 
 #include <boost/locale/utf.hpp>
 
-#include "models/dataset/printable.h"
+#include "io/system/printable.h"
 
 namespace flowsieve {
 namespace {

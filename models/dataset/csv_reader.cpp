@@ -5,8 +5,8 @@
 #include <csv.h>
 #include <fmt/format.h>
 
+#include "io/events/csv_cell.h"
 #include "models/dataset/cell_values.h"
-#include "models/dataset/csv_cell.h"
 
 namespace flowsieve {
 namespace {

@@ -6,9 +6,9 @@
 #include <fmt/core.h>
 
 #include "core/features/features.h"
+#include "io/events/csv_cell.h"
 #include "models/chain/list_names.h"
 #include "models/dataset/cell_values.h"
-#include "models/dataset/csv_cell.h"
 
 namespace flowsieve {
 namespace {

@@ -7,8 +7,8 @@
 
 #include <fmt/core.h>
 
+#include "io/events/csv_cell.h"
 #include "models/dataset/cell_values.h"
-#include "models/dataset/csv_cell.h"
 
 namespace flowsieve {
 namespace {

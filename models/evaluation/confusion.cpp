@@ -1,6 +1,6 @@
 #include "models/evaluation/confusion.h"
 
-#include "models/evaluation/binomial.h"
+#include "models/statistics/binomial.h"
 
 namespace flowsieve {
 namespace {

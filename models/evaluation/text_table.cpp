@@ -4,7 +4,7 @@
 
 #include <fmt/core.h>
 
-#include "models/dataset/printable.h"
+#include "io/system/printable.h"
 
 namespace flowsieve {
 namespace {

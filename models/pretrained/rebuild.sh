@@ -21,7 +21,7 @@ not_left_out() {
 
 # lab_flows PART. Whole runs go to a part, by their number.
 lab_flows() {
-  zcat "$here/../../tests/lab/flows.csv.gz" | not_left_out | awk -F, -v OFS=, -v wanted="$1" '
+  zcat "$here/../lab/flows.csv.gz" | not_left_out | awk -F, -v OFS=, -v wanted="$1" '
     NR == 1 { for (n = 1; n <= NF; n++) at[$n] = n; print; next }
     { scenario = $at["scenario"]; run = $at["run"]; peer = $at["label"] == "bittorrent" }
     { crowd = scenario ~ "/ngtcp2_crowd/"; seen = ++flows[scenario, run] }

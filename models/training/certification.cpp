@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/evaluation/binomial.h"
+#include "models/statistics/binomial.h"
 #include "models/training/dispersion.h"
 
 namespace flowsieve {

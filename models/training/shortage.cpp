@@ -5,8 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "models/evaluation/binomial.h"
 #include "models/evaluation/wording.h"
+#include "models/statistics/binomial.h"
 
 namespace flowsieve {
 namespace {

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "daemon/config/notation.h"
-#include "daemon/control/deployment.h"
+#include "daemon/deployment/deployment.h"
 #include "models/chain/model_file.h"
 #include "tests/support/files.h"
 

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "core/packet/parser.h"
-#include "daemon/offline/replay.h"
-#include "daemon/telemetry/eve.h"
+#include "io/capture/replay.h"
+#include "io/events/eve.h"
 #include "tests/fuzz/fuzzer.h"
 
 namespace flowsieve::fuzz {

@@ -10,8 +10,8 @@
 #include "models/baselines/fuzzy_c_means.h"
 #include "models/baselines/naive_bayes.h"
 #include "models/baselines/point_encoder.h"
-#include "models/dataset/table.h"
 #include "models/dataset/table_reader.h"
+#include "models/tabular/table.h"
 
 namespace flowsieve::test {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "models/evaluation/binomial.h"
 #include "models/evaluation/report.h"
+#include "models/statistics/binomial.h"
 #include "tests/models/made_up.h"
 
 namespace flowsieve::test {

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
+#include "io/events/csv_cell.h"
 #include "models/dataset/cell_values.h"
-#include "models/dataset/csv_cell.h"
 
 namespace flowsieve::test {
 namespace {

@@ -1,0 +1,2 @@
+add_executable(flowsieve main.cpp)
+target_link_libraries(flowsieve PRIVATE cli_commands)

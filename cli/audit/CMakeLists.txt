@@ -1,0 +1,1 @@
+flowsieve_folder(PUBLIC cli_ctl cli_labels)

@@ -1,0 +1,1 @@
+flowsieve_folder(PUBLIC cli_audit cli_logs models_baselines CLI11::CLI11)

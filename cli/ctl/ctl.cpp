@@ -1,0 +1,149 @@
+#include "cli/ctl/ctl.h"
+
+#include <charconv>
+#include <filesystem>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/ctl/ctl_views.h"
+#include "cli/reports/progress.h"
+#include "io/system/printable.h"
+
+namespace flowsieve {
+namespace {
+
+bool on_terminal() {
+  static const bool kAnswer = isatty(STDOUT_FILENO) != 0;
+  return kAnswer;
+}
+
+bool wants_table(const CtlOptions& options) {
+  return options.format.empty() ? on_terminal() : options.format == "table";
+}
+
+// JSON leaves DEL and the C1 controls as they are.
+void print_json(std::string_view text) {
+  fmt::print("{}\n", on_terminal() ? printable(text, Newlines::kKeep) : text);
+}
+
+void print_event(std::string_view event, bool as_table) {
+  if (as_table) {
+    fmt::print("{}", event_row(RpcValue::parse(event)));
+  } else {
+    print_json(event);
+  }
+}
+
+// Prints the flows of a page, and returns the page without them. Parsing them would take ten times
+// as long as all the rest. Text within JSON has its quotes escaped, so it is never taken for a
+// border.
+RpcValue print_flows(std::string_view page, bool as_table) {
+  constexpr std::string_view kBorder = R"(,{"timestamp":)";
+  const std::size_t first = page.find('[') + 1;
+  const std::size_t end = page.rfind(']');
+  for (std::string_view flows = page.substr(first, end - first); !flows.empty();) {
+    const std::string_view flow = flows.substr(0, flows.find(kBorder));
+    print_event(flow, as_table);
+    flows.remove_prefix(std::min(flow.size() + 1, flows.size()));
+  }
+  return RpcValue::parse(std::string(page.substr(0, first)).append(page.substr(end)));
+}
+
+void change_daemon(const CtlOptions& options, std::string_view method, const RpcValue& parameters) {
+  const RpcValue answer = ControlClient(options.socket).call(method, parameters);
+  for (const RpcValue& warning : answer.at("warnings")) warn(warning);
+  wants_table(options) ? fmt::print("{}\n", in_force_view(answer)) : print_json(answer.dump());
+}
+
+std::uint64_t sequence_of(std::string_view event) {
+  std::uint64_t sequence = 0;
+  std::from_chars(&event[event.find(':') + 1], event.end(), sequence);
+  return sequence;
+}
+
+// The daemon runs in another folder.
+RpcValue model_parameter(const CtlOptions& options) {
+  if (options.argument.empty()) return RpcValue::object();
+  return {{"model", std::filesystem::absolute(options.argument).string()}};
+}
+
+bool selected(std::string_view text, const CtlOptions& options) {
+  if (!options.class_name && !options.event_type) return true;
+  const RpcValue event = RpcValue::parse(text);
+  return (!options.class_name || event.at("class") == *options.class_name) &&
+         (!options.event_type || event.at("event_type") == *options.event_type);
+}
+
+}  // namespace
+
+void ctl_status(const CtlOptions& options) {
+  const RpcValue status = ControlClient(options.socket).call("status");
+  wants_table(options) ? fmt::print("{}", status_view(status)) : print_json(status.dump(2));
+}
+
+void ctl_flows(const CtlOptions& options) {
+  RpcValue query;
+  if (options.class_name) query["class"] = *options.class_name;
+  if (options.protocol) query["proto"] = *options.protocol;
+  if (options.address) query["address"] = *options.address;
+  if (options.port) query["port"] = *options.port;
+  const bool as_table = wants_table(options);
+  ControlClient client(options.socket);
+  for (std::uint64_t left = options.count; left > 0;) {
+    const std::uint64_t limit = std::min<std::uint64_t>(left, kLargestFlowPage);
+    query["limit"] = limit;
+    const std::string_view page = client.call_for_text("flows", query);
+    if (as_table && left == options.count) fmt::print("{}", event_header());
+    query["cursor"] = print_flows(page, as_table).at("next");
+    left = query["cursor"].is_null() ? 0 : left - limit;
+  }
+}
+
+void ctl_watch(const CtlOptions& options) {
+  ControlClient client(options.socket);
+  if (options.class_name)
+    client.call("flows", {{"class", *options.class_name}, {"limit", 1}});  // or throws
+  client.call("subscribe");
+  const bool as_table = wants_table(options);
+  if (as_table) fmt::print("{}", event_header());
+  std::optional<std::uint64_t> last;
+  for (std::uint64_t left = options.count; left > 0;) {
+    if (!client.has_line()) std::fflush(stdout);
+    const std::optional<std::string_view> event = client.next_event();
+    if (!event) break;
+    const std::uint64_t sequence = sequence_of(*event);
+    if (last && sequence != *last + 1)
+      warn(fmt::format("{} events were lost", sequence - *last - 1));
+    last = sequence;
+    if (!selected(*event, options)) continue;
+    print_event(*event, as_table);
+    --left;
+  }
+}
+
+void ctl_reload(const CtlOptions& options) {
+  change_daemon(options, "reload", model_parameter(options));
+}
+
+void ctl_shadow(const CtlOptions& options) {
+  change_daemon(options, "shadow", model_parameter(options));
+}
+
+void ctl_promote(const CtlOptions& options) {
+  change_daemon(options, "promote", RpcValue::object());
+}
+
+void ctl_restore(const CtlOptions& options) {
+  change_daemon(options, "restore", {{"class", options.argument}});
+}
+
+void ctl_rollback(const CtlOptions& options) {
+  change_daemon(options, "rollback", RpcValue::object());
+}
+
+void ctl_mode(const CtlOptions& options) {
+  change_daemon(options, "set_mode", {{"mode", options.argument}});
+}
+
+}  // namespace flowsieve

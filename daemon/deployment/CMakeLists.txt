@@ -1,0 +1,1 @@
+flowsieve_folder(PUBLIC daemon_config daemon_export models_chain)

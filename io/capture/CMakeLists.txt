@@ -1,0 +1,1 @@
+flowsieve_folder(PUBLIC io_system)

@@ -1,0 +1,3 @@
+find_library(CSV_LIBRARY csv REQUIRED)
+
+flowsieve_folder(PUBLIC io_events models_chain PRIVATE ${CSV_LIBRARY})

@@ -1,0 +1,1 @@
+flowsieve_folder(PUBLIC models_training)

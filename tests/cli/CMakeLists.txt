@@ -1,0 +1,1 @@
+flowsieve_test(LIBRARIES cli_audit)

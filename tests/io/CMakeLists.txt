@@ -1,0 +1,1 @@
+flowsieve_test(LIBRARIES io_events)

@@ -1,0 +1,2 @@
+flowsieve_test()
+add_dependencies(system_cli_test flowsieve flowsieved)

@@ -1,0 +1,2 @@
+flowsieve_test(LABELS threaded)
+add_dependencies(system_daemon_test flowsieve flowsieved)
