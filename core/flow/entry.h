@@ -82,7 +82,7 @@ struct FlowEntry {
 
   ModelId model() const { return pending() ? ModelId{} : judgement.model; }
 
-  // Without its score.
+  // The score is in the remainder, and left out here.
   Verdict verdict() const {
     return {.class_id = pending() ? ClassId::kUnknown : judgement.class_id,
             .reason = reason,

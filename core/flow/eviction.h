@@ -1,5 +1,5 @@
-// Which flow gives way when there is no room. A flood can look like anything, so no kind of flow is
-// safe or doomed in itself: what gives a flood away is that its flows are many and alike.
+// Chooses the flow to evict from a full table. A flood can imitate any kind of flow, so no kind is
+// protected. Instead, flows that resemble most of the table go first, since a flood's are alike.
 #pragma once
 
 #include <algorithm>
@@ -25,7 +25,7 @@ inline bool has_nothing_to_lose(const FlowEntry& flow) {
   return flow.tcp.closed() || !(flow.pending() || flow.verdict().judged());
 }
 
-// Equal for flows that have come about equally far.
+// Equal for flows with the same protocol and state, and about as many packets each way.
 inline unsigned stage_of(const FlowEntry& flow) {
   const auto magnitude = [](std::uint32_t packets) -> unsigned {
     return std::bit_width(std::min(packets, 8U));
@@ -34,8 +34,8 @@ inline unsigned stage_of(const FlowEntry& flow) {
          magnitude(flow.packets[0]) << 2 | magnitude(flow.packets[1]) << 5;
 }
 
-// The longest idle. If most are at one stage, the others may be idle for much longer before they
-// go.
+// The one that has been idle longest. Idle time counts many times over for flows at the same stage
+// as most of the sample.
 inline std::size_t choose_victim(const std::array<EvictionCandidate, kEvictionSample>& sample) {
   std::array<unsigned, kEvictionSample> stages{};
   for (std::size_t i = 0; i < sample.size(); ++i) {

@@ -109,7 +109,8 @@ void Opening::record_segment(const Packet& packet, Direction direction) {
   if (disorder_ < UINT8_MAX) ++disorder_;
 }
 
-// Later fragments name no flow, so a segment's size comes from the numbers that follow it.
+// Later fragments have no ports and never get here, so a fragmented segment's size comes from the
+// next sequence or acknowledgement number.
 void Opening::learn_end(Direction direction, std::uint32_t end) {
   const std::size_t side = index_of(direction);
   if (!(unsized_ & 1U << side) || seq_distance(next_seq_[side], end) <= 0) return;

@@ -1,4 +1,11 @@
 // Follows a TCP connection just far enough to know where one flow ends and the next begins.
+//
+// These hold throughout:
+// - Bits of `seen_` are only ever set. A connection never reopens: a new one is a new flow.
+// - `next_[side]` is the highest sequence number after any segment from that side. It means
+//   something only once that side is heard, and then never steps back.
+// - It is established from the first segment that is neither a SYN nor a reset, and closed after a
+//   FIN from each side or a reset whose numbers fit. A reset changes nothing else.
 #pragma once
 
 #include <array>
@@ -48,11 +55,13 @@ class TcpState {
       news |= kEstablished | unsigned{packet.flags.fin()} * kFinished << side;
     }
     const std::int32_t advance = seq_distance(next_[side], packet.seq_end());
+    // Adds `advance` if it is positive, or if this is the side's first packet.
     next_[side] += advance & -(unsigned{advance > 0} | unsigned{!heard});
     seen_ |= news;
   }
 
   bool established() const { return saw(kEstablished); }
+  // kReset is the greater number, so this is "a reset, or both FINs" in one comparison.
   bool closed() const { return (seen_ & (kReset | kBothFinished)) >= kBothFinished; }
 
  private:
@@ -69,11 +78,12 @@ class TcpState {
 
   bool saw(unsigned any) const { return (seen_ & any) != 0; }
 
-  // An unscaled window. Doubting a true reset costs no more than a longer timeout.
+  // Within an unscaled TCP window. Ignoring a true reset costs no more than a longer timeout.
   static bool near(std::uint32_t expected, std::uint32_t seq) {
     return std::abs(std::int64_t{seq_distance(expected, seq)}) <= UINT16_MAX;
   }
 
+  // For a reset from a side that has sent nothing else, such as the refusal of a SYN.
   bool answers(const Packet& reset, std::uint32_t peer_next) const {
     return !saw(kBothHeard) || (reset.flags.ack() && near(peer_next, reset.ack));
   }

@@ -60,14 +60,14 @@ class VerdictMemory {
 
   VerdictMemory(std::uint32_t capacity, std::uint64_t hash_seed, bool resident);
 
-  // Where there is no room, it takes the place of a flow that is long idle for its size.
+  // Where there is no room, it replaces the flow that has been idle longest, weighed by its size.
   void remember(const Flow& flow, Instant last_packet, Duration timeout, Instant now);
   void forget(const FlowKey& key);
 
   std::optional<RememberedFlow> recall(const FlowKey& key, Instant now) const;
   void prefetch(const FlowKey& key) const;
 
-  // Time in which no flow was watched ages none.
+  // Entries do not age while the daemon is stopped or in bypass.
   void skip(Duration time) { skipped_.fetch_add(time.count(), std::memory_order_relaxed); }
 
   // For saving and loading.

@@ -37,7 +37,8 @@ bool repeats(const Segment& segment, const Segment& held) {
 
 }  // namespace
 
-// Swapping, where shifting would move the packets in between, undoes a swap on the wire exactly.
+// Packets change places instead of shifting, so two that were swapped on the way are put back
+// without moving those between them.
 [[gnu::noinline]] void Window::insert(Segment segment) {
   for (Segment& held : std::span(segments_.data(), count_)) {
     if (!sent_before(segment, held)) continue;

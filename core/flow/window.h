@@ -47,7 +47,8 @@ class Window {
   // Lengthens the data segment that ends at `old_end`.
   void extend(Direction direction, std::uint32_t old_end, std::uint32_t end);
 
-  // Among segments that came in order, none before it can then have acknowledged as much.
+  // True if the bare ACK `segment` acknowledges the last packet held. It is then no duplicate,
+  // which spares the search for a copy.
   bool ends_with_what_it_acknowledges(const Segment& segment) const {
     const Segment& last = segments_[count_ - 1];
     return (last.direction != segment.direction) & (last.kind != PacketKind::kAck) &
@@ -66,7 +67,7 @@ class Window {
   std::span<const Segment> segments() const { return {segments_.data(), count_}; }
 
  private:
-  // Only a capture with losses has fewer than two data packets among the first ten.
+  // Ten packets of any kind and eight more with data: without losses, two of the ten carry data.
   static constexpr std::size_t kCapacity = 2 * kMaxWindowLength - 2;
 
   std::uint8_t count_;

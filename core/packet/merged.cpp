@@ -42,7 +42,8 @@ std::uint32_t segment_size_of(const Frame& frame, const Packet& packet, std::uin
   if (mtu == 0) return length > kLargestJumboMtu ? usual : 0;
   if (length <= mtu) return 0;
 
-  // Or somewhat smaller ones. Only the end of a write, which is pushed, is shorter than the rest.
+  // Its segments may also be somewhat smaller than the MSS. Only the end of a write, which is
+  // pushed, is shorter than the rest.
   const std::uint32_t offered = std::max<std::uint32_t>(mtu, kSmallestMtu) - headers;
   const std::uint32_t count = (packet.payload_size - 1) / offered + 1;
   const std::uint32_t even = packet.payload_size / count;

@@ -250,7 +250,7 @@ class Walk {
     if (length != 0) end_ = cursor_.offset() + length;
   }
 
-  // The outermost one counts, since its later fragments show no other.
+  // In a tunnel the outermost fragmented datagram counts, since later fragments show only that.
   void name_datagram(const auto& ip, std::uint32_t identification) {
     if (packet_.datagram != 0) return;
     const std::array addresses{ip.source, ip.destination};

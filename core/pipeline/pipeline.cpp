@@ -24,7 +24,7 @@ constexpr std::uint32_t kSweepsBetweenReminders = 64;
 std::uint8_t client_side_of(const Packet& first) {
   if (first.key.protocol == Protocol::kUdp) return first.sender;
   if (first.flags.syn()) return first.sender ^ first.flags.ack();
-  // Mid-stream there is only a guess, and it serves for reporting alone.
+  // Without a handshake, the higher port is taken for the client's. Only reports rely on that.
   const auto& ports = first.key.ports;
   return ports[0] == ports[1] ? first.sender : ports[0] < ports[1];
 }
@@ -75,8 +75,8 @@ void Pipeline::process_parsed(std::span<const Frame> frames, std::span<Outcome> 
   counters_.packets += frames.size();
 }
 
-// Sorts the burst by the protocol and state of each packet's flow. Tracking like after like spares
-// the processor most of its wrong guesses at branches, and a flow's packets stay in order.
+// Sorts the burst by the protocol and state of each packet's flow. Similar packets take the same
+// branches, which the processor then predicts. A flow's packets stay in order.
 inline Pipeline::Lanes Pipeline::look_up(std::span<const Outcome> outcomes,
                                          std::span<Probe> probes) {
   // Each stage asks for the memory that the next will need.
@@ -232,7 +232,7 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Pr
   }
   if (table_.room() == 0) [[unlikely]] {
     const FlowSlot victim = draw_victim(table_.capacity(), [](FlowSlot slot) { return slot; });
-    // A flow that can get no class takes the place of none that has one, or may get one.
+    // A mid-stream flow never gets a class, so it may not evict a flow that has one or awaits one.
     if (!from_start && !recalled_ && !has_nothing_to_lose(table_[victim])) return kNoSlot;
     evict(victim);
   }
@@ -319,11 +319,12 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
 
 void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
   const FlowEntry& flow = table_[slot];
-  // Nothing comes after the end of a capture, and a window that a stop cut short is no basis for
-  // the rest of its flow.
+  // No flow resumes after the end of a capture. And a verdict on a window that shutdown cut short
+  // must not be applied to the rest of the flow after a restart.
   const bool memorable = reason != EndReason::kShutdown || !(options_.grow || flow.pending());
   if (flow.pending()) {
-    // Half a window is not what the model was certified on. A finished exchange is.
+    // The model was not certified on windows that eviction cut short. One datagram each way is
+    // a whole exchange, though.
     const bool cut_off = reason == EndReason::kEvicted && (flow.key.protocol == Protocol::kTcp ||
                                                            flow.packets != std::array{1U, 1U});
     if (cut_off) {
@@ -355,10 +356,10 @@ void Pipeline::update_memory(FlowSlot slot, bool over) {
       memory_->forget(table_.key(slot));
     return;
   }
-  // Or else a stream on fixed ports would never come before a newer model.
+  // An old model's verdict is not renewed, or a stream on fixed ports would never be judged again.
   if (flow.key.protocol == Protocol::kUdp && flow.judgement.recalled && flow.model() != model_)
     return;
-  // An exchange of a few datagrams is over, and the next on its ports deserves its own look.
+  // A few datagrams are a finished exchange. The next one on these ports is judged afresh.
   const bool brief = flow.key.protocol == Protocol::kUdp && !flow.judgement.recalled &&
                      std::uint64_t{flow.packets[0]} + flow.packets[1] < window_.length;
   if (!over && !brief) {
@@ -423,7 +424,8 @@ inline void Pipeline::prefetch_end(FlowSlot slot, Instant now) const {
   table_.prefetch_remainder(slot);
 }
 
-// Every one of `places` holds a flow. Neighbours began together, so they would be a poor sample.
+// Picks among random flows: `slot_at` gives a live one for each number below `places`. Neighbours
+// began together, so they would be a poor sample.
 FlowSlot Pipeline::draw_victim(std::uint32_t places, auto slot_at) {
   std::array<FlowSlot, kEvictionSample> slots;
   for (FlowSlot& slot : slots) {

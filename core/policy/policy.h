@@ -46,7 +46,7 @@ struct Policy {
   std::vector<Treatment> treatments;  // by class; those past the end pass
   Exemptions exemptions;
 
-  // By model, and then by class: whether that model's word is not good enough for the treatment.
+  // By model, and then by class: whether that model's verdicts may not trigger the treatment.
   std::vector<std::vector<bool>> barred;
 
   // Only a flow that a model judged is acted on. A treatment for `unknown` thus reaches the flows
