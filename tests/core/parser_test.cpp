@@ -122,30 +122,66 @@ TEST(Parser, SaysWhyAFrameBelongsToNoFlow) {
   EXPECT_EQ(parsed(ethernet(join({many_tags, Bytes(60)}))).skip, Skip::kTooDeep);
 }
 
-// Under AddressSanitizer this also shows that nothing is read past the end.
-void check_within_frame(const Bytes& bytes, Link link) {
-  const auto [skip, packet] = parsed(Bytes(bytes.begin(), bytes.end()), link);
-  if (skip) return;
+// All that the parser says of a frame, with offsets as they would be without `tag_length` bytes.
+std::vector<std::int64_t> values_of(const Parsed& result, int tag_length = 0) {
+  const auto& [skip, p] = result;
+  if (skip) return {-1, static_cast<std::int64_t>(*skip)};
+  return {static_cast<std::int64_t>(p.key.hash(0)),
+          p.payload_size,
+          p.seq,
+          p.ack,
+          p.datagram,
+          p.ip_id,
+          p.checksum,
+          p.outer_ip_offset - tag_length,
+          p.ip_offset - tag_length,
+          p.transport_offset - tag_length,
+          p.payload_offset - tag_length,
+          p.mtu,
+          p.flags.bits,
+          p.window_scale,
+          p.sender,
+          static_cast<std::int64_t>(p.tunnel),
+          p.fragmented,
+          p.visible_to_rss};
+}
+
+// Whether the frame is skipped or not, what follows it in memory must not matter. Says whether it
+// belongs to a flow.
+bool check_within_frame(const Bytes& bytes, Link link) {
+  const Parsed alone = parsed(Bytes(bytes.begin(), bytes.end()), link);  // for AddressSanitizer
+  for (const std::uint8_t filler : {0x00, 0xff}) {
+    const Bytes longer = join({bytes, Bytes(64, filler)});
+    Parsed followed{};
+    followed.skip =
+        parse({.bytes = std::span(longer).first(bytes.size()), .link = link}, followed.packet);
+    RC_ASSERT(values_of(followed) == values_of(alone));
+  }
+  if (alone.skip) return false;
+  const Packet& packet = alone.packet;
   RC_ASSERT(packet.outer_ip_offset <= packet.ip_offset);
   RC_ASSERT(packet.ip_offset + std::size_t{28} <= bytes.size());
   RC_ASSERT(packet.payload_size <= std::max<std::size_t>(UINT16_MAX, bytes.size()));
   RC_ASSERT(std::pair(packet.key.addresses[0].bytes, packet.key.ports[0]) <=
             std::pair(packet.key.addresses[1].bytes, packet.key.ports[1]));
+  return true;
 }
 
-RC_GTEST_PROP(Parser, IsSafeOnAnyBytes, (const Bytes& bytes)) {
+RC_GTEST_PROP(Parser, StaysWithinAFrameOfAnyBytes, (const Bytes& bytes)) {
   for (const Wrapping& wrapping : all_wrappings()) {
+    const auto check = [&](const Bytes& packet) {
+      return check_within_frame(wrapping.wrap(packet, Direction::kToServer), wrapping.link);
+    };
     check_within_frame(bytes, wrapping.link);
-    for (const std::uint8_t version : {0x45, 0x60}) {
-      check_within_frame(wrapping.wrap(join({{version}, bytes}), Direction::kToServer),
-                         wrapping.link);
-    }
+    for (const std::uint8_t version : {0x45, 0x60}) check(join({{version}, bytes}));
+    RC_ASSERT(check(ip("10.0.0.1", "10.0.0.2", 17, udp(7, 53, bytes))));
   }
 }
 
-RC_GTEST_PROP(Parser, IsSafeOnDamagedFramesCutAnywhere, (const Bytes& noise)) {
+RC_GTEST_PROP(Parser, StaysWithinADamagedFrameCutAnywhere, (const Bytes& noise)) {
   for (const Wrapping& wrapping : all_wrappings()) {
     Bytes frame = Conversation::tcp().syn().frames(wrapping.wrap)[0].bytes;
+    RC_ASSERT(check_within_frame(frame, wrapping.link));
     for (std::size_t i = 1; i < std::min<std::size_t>(noise.size(), 6); i += 2)
       frame[noise[i - 1] % frame.size()] = noise[i];
     for (; !frame.empty(); frame.pop_back()) check_within_frame(frame, wrapping.link);
@@ -155,28 +191,6 @@ RC_GTEST_PROP(Parser, IsSafeOnDamagedFramesCutAnywhere, (const Bytes& noise)) {
 // Plain frames take a short way through the parser, which a VLAN tag rules out.
 RC_GTEST_PROP(Parser, ReadsAPlainFrameAsItDoesATaggedOne,
               (bool tcp, bool ipv6, const Bytes& noise)) {
-  const auto all_but_the_tag = [](const Bytes& bytes, int tag_length) {
-    const auto [skip, p] = parsed(bytes);
-    if (skip) return std::vector<std::int64_t>{-1, static_cast<std::int64_t>(*skip)};
-    return std::vector<std::int64_t>{static_cast<std::int64_t>(p.key.hash(0)),
-                                     p.payload_size,
-                                     p.seq,
-                                     p.ack,
-                                     p.datagram,
-                                     p.ip_id,
-                                     p.checksum,
-                                     p.outer_ip_offset - tag_length,
-                                     p.ip_offset - tag_length,
-                                     p.transport_offset - tag_length,
-                                     p.payload_offset - tag_length,
-                                     p.mtu,
-                                     p.flags.bits,
-                                     p.window_scale,
-                                     p.sender,
-                                     static_cast<std::int64_t>(p.tunnel),
-                                     p.fragmented,
-                                     p.visible_to_rss};
-  };
   auto conversation = tcp ? Conversation::tcp() : Conversation::udp();
   if (ipv6) conversation.from("2001:db8::2", 40000).to("2001:db8::1", 443);
   Bytes frame = (tcp ? conversation.syn() : conversation.client(9)).frames()[0].bytes;
@@ -185,7 +199,7 @@ RC_GTEST_PROP(Parser, ReadsAPlainFrameAsItDoesATaggedOne,
   for (; frame.size() > 14; frame.pop_back()) {
     Bytes tagged = frame;
     tagged.insert(tagged.begin() + 12, {0x81, 0, 0, 7});
-    RC_ASSERT(all_but_the_tag(frame, 0) == all_but_the_tag(tagged, 4));
+    RC_ASSERT(values_of(parsed(frame)) == values_of(parsed(tagged), 4));
   }
 }
 

@@ -129,9 +129,6 @@ TEST_F(Configuration, DropsOnlyByACertifiedLimit) {
 }
 
 TEST_F(Configuration, DropsByTheShippedModelOnlyIfThatIsTrusted) {
-  const Model shipped = shipped_model();
-  if (!has_certified_limit(shipped, shipped.stages[0].name))
-    GTEST_SKIP() << "it certifies no limit";
   EXPECT_THAT(fault_in_action("drop", [](Model&) {}), HasSubstr("policy.trust_shipped_model"));
   EXPECT_EQ(fault_in_action("drop", [](Model&) {}, true), "");
 }
