@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace flowsieve {
@@ -39,6 +40,13 @@ constexpr std::optional<Enum> find_named(const std::array<Named<Enum>, N>& table
     if (row.name == name) return row.value;
   }
   return std::nullopt;
+}
+
+// "a, b, c" for a table of Named rows.
+std::string list_names(const auto& table) {
+  std::string list;
+  for (const auto& row : table) list.append(list.empty() ? "" : ", ").append(row.name);
+  return list;
 }
 
 }  // namespace flowsieve

@@ -1,1 +1,1 @@
-flowsieve_folder(PUBLIC io_capture models_dataset PRIVATE nlohmann_json::nlohmann_json)
+flowsieve_folder(PUBLIC io_capture models_dataset PRIVATE io_json)

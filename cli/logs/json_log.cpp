@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "io/json/field.h"
 #include "models/dataset/cell_values.h"
 #include "models/dataset/csv_reader.h"
 
@@ -100,11 +101,10 @@ class Flattener final : public nlohmann::json::json_sax_t {
   bool parse_error(std::size_t /*offset*/, const std::string& /*token*/,
                    const nlohmann::json::exception& error) override {
     // The library's own line number starts again at each record.
-    std::string_view fault = error.what();
-    fault = fault.substr(0, fault.find("; last read"));
-    const std::size_t dash = fault.find(" - ");
-    fault.remove_prefix(dash == std::string_view::npos ? fault.find(' ') + 1 : dash + 3);
-    throw std::runtime_error(fmt::format("not JSON: {:.200}; mend or remove the record", fault));
+    std::string_view fault = syntax_fault(error);
+    if (const std::size_t dash = fault.find(" - "); dash != std::string_view::npos)
+      fault.remove_prefix(dash + 3);
+    throw std::runtime_error(fmt::format("not JSON: {}; mend or remove the record", fault));
   }
 
  private:

@@ -8,12 +8,17 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "core/named.h"
+
 namespace flowsieve {
 
 enum class Protocol : std::uint8_t { kTcp = 6, kUdp = 17 };
 
+inline constexpr std::array kProtocols{Named{Protocol::kTcp, "TCP", ""},
+                                       Named{Protocol::kUdp, "UDP", ""}};
+
 constexpr std::string_view name_of(Protocol protocol) {
-  return protocol == Protocol::kTcp ? "TCP" : "UDP";
+  return kProtocols[protocol == Protocol::kTcp ? 0 : 1].name;
 }
 
 // Network byte order. An IPv4 address is held in its IPv4-mapped form, ::ffff:a.b.c.d.

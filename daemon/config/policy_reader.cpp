@@ -1,10 +1,9 @@
-#include "daemon/config/policy_reader.h"
-
 #include <algorithm>
 
 #include <fmt/core.h>
 
 #include "daemon/config/notation.h"
+#include "daemon/config/settings.h"
 
 namespace flowsieve {
 namespace {

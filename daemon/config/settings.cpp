@@ -10,7 +10,6 @@
 #include <sys/utsname.h>
 
 #include "daemon/config/notation.h"
-#include "daemon/config/policy_reader.h"
 #include "io/events/protocol.h"
 #include "io/system/errors.h"
 #include "io/system/input_file.h"

@@ -10,6 +10,7 @@
 #include "core/flow/flow.h"
 #include "core/policy/policy.h"
 #include "daemon/dataplane/options.h"
+#include "io/json/field.h"
 
 namespace flowsieve {
 
@@ -66,5 +67,8 @@ struct Flags {
 
 // Throws one line that names the file, the key, and what was expected there.
 Settings read_settings(const Flags& flags);
+
+PolicySettings read_policy(const Field& field);
+Prefix read_prefix(const Field& field);
 
 }  // namespace flowsieve

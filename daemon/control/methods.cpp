@@ -3,13 +3,10 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "daemon/config/policy_reader.h"
+#include "daemon/config/settings.h"
 
 namespace flowsieve {
 namespace {
-
-constexpr std::array kQueryProtocols{Named{Protocol::kTcp, "tcp", ""},
-                                     Named{Protocol::kUdp, "udp", ""}};
 
 ClassId read_class(const Field& field, const Governor& governor) {
   const std::string name = field.text();
@@ -23,7 +20,7 @@ FlowQuery read_query(const Field& parameters, const Governor& governor) {
   parameters.allow_keys({"class", "proto", "address", "port", "limit", "cursor"});
   FlowQuery query;
   if (const auto name = parameters.find("class")) query.class_id = read_class(*name, governor);
-  if (const auto proto = parameters.find("proto")) query.protocol = proto->choice(kQueryProtocols);
+  if (const auto proto = parameters.find("proto")) query.protocol = proto->choice(kProtocols);
   if (const auto address = parameters.find("address")) query.prefix = read_prefix(*address);
   if (const auto port = parameters.find("port")) query.port = port->whole(0, UINT16_MAX);
   if (const auto limit = parameters.find("limit")) query.limit = limit->whole(1, kLargestFlowPage);

@@ -1,7 +1,8 @@
+// Reads JSON that people may have written: configurations, requests and models.
 #pragma once
 
 #include <cstdint>
-#include <initializer_list>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -20,13 +21,19 @@ class BadField : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Packed lists take a few times less memory, but only `Field::for_each_item` can read them.
+enum class Numbers : std::uint8_t { kPlain, kPacked };
+
 // With comments allowed. Throws a BadField at a key given twice, and at deep nesting.
-nlohmann::json parse_json(std::string_view text);
+nlohmann::json parse_json(std::string_view text, Numbers numbers = Numbers::kPlain);
+
+// The JSON library's message without its error code, and without its quote of what may be binary.
+std::string_view syntax_fault(const std::exception& error);
 
 // "did you mean ...?", or the whole list when nothing is close.
 std::string suggest(std::string_view word, const std::vector<std::string_view>& choices);
 
-// A value in a configuration or a request, which knows the way to it for the sake of messages.
+// A value in a document. Each reader throws a BadField that names its place, such as `a.b[2]`.
 class Field {
  public:
   explicit Field(const nlohmann::json& value, std::string place = "")
@@ -43,10 +50,16 @@ class Field {
   // A lone value counts as a list of one.
   std::vector<Field> items() const;
 
+  // This must be a list. Each item lasts only for its call.
+  void for_each_item(const std::function<void(const Field&)>& read) const;
+
   bool is_text() const;
   bool is_false() const;
-  std::string text() const;
+  std::string any_text() const;
+  std::string text() const;  // not empty
   bool flag() const;
+  double number() const;
+  std::int64_t integer(std::int64_t least, std::int64_t most) const;
   std::uint64_t whole(std::uint64_t least, std::uint64_t most) const;
 
   // `parse` takes the text or, for a number, its digits, and gives nothing if that is wrong.
@@ -71,10 +84,15 @@ class Field {
  private:
   std::string spelling() const;
   std::size_t position_among(const std::vector<std::string_view>& names) const;
+  template <typename Whole>
+  Whole whole_between(Whole least, Whole most) const;
+  std::string place() const;
   std::string place_of(std::string_view key) const;
 
   const nlohmann::json* value_;
   std::string place_;
+  std::optional<std::size_t>
+      index_;  // follows `place_`; a long list then needs no text for each item
 };
 
 }  // namespace flowsieve

@@ -7,9 +7,8 @@
 #include "core/flow/verdict.h"
 #include "models/chain/class_names.h"
 #include "models/chain/encoding.h"
-#include "models/chain/gaussian_sum.h"
+#include "models/chain/kernel_sums.h"
 #include "models/chain/model.h"
-#include "models/chain/token_table.h"
 
 namespace flowsieve {
 

@@ -131,6 +131,9 @@ struct Model {
   friend bool operator==(const Model&, const Model&) = default;
 };
 
+// Throws a BadField unless the parts of the model fit each other and this program's limits.
+void check_model(const Model& model);
+
 // Null if the model has no such class.
 const Stage* find_stage(const Model& model, std::string_view name);
 

@@ -1,10 +1,10 @@
-#include "models/chain/model_check.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
 #include "core/features/features.h"
+#include "io/json/field.h"
+#include "models/chain/model.h"
 
 namespace flowsieve {
 namespace {
@@ -14,7 +14,7 @@ constexpr std::size_t kMaxTerms = 16;
 constexpr float kLeastDivisor = 1e-6F;
 
 void require(bool holds, const std::string& place, const std::string& expected) {
-  if (!holds) throw ModelFault(place, "expected " + expected);
+  if (!holds) throw BadField(place + ": expected " + expected);
 }
 
 void check_axes(std::span<const Axis> axes, const std::string& place) {
@@ -62,12 +62,17 @@ void check_stage(const Model& model, const Stage& stage, const std::string& plac
 }
 
 void check_certificate(const Model& model, const Certificate& certificate) {
+  const auto check_limit = [](const Evidence& evidence) {
+    require(evidence.limit.at_most > 0 && evidence.limit.at_most < 1, "certificate",
+            "limits between 0 and 1");
+  };
   for (const Evidence& evidence : certificate.limits) {
-    const Limit& limit = evidence.limit;
-    require(find_stage(model, limit.called) != nullptr, "certificate.limits",
-            fmt::format("classes that have a stage, not {:?}", limit.called));
-    require(limit.at_most > 0 && limit.at_most < 1, "certificate.limits", "limits between 0 and 1");
+    require(find_stage(model, evidence.limit.called) != nullptr, "certificate.limits",
+            fmt::format("classes that have a stage, not {:?}", evidence.limit.called));
+    check_limit(evidence);
   }
+  if (certificate.full_windows) std::ranges::for_each(*certificate.full_windows, check_limit);
+  if (certificate.large_flows) check_limit(*certificate.large_flows);
   require(!certificate.large_flows || model.large_flows, "certificate.large_flows",
           "a large-flow stage to go with it");
 }

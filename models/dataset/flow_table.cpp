@@ -7,7 +7,6 @@
 
 #include "core/features/features.h"
 #include "io/events/csv_cell.h"
-#include "models/chain/list_names.h"
 #include "models/dataset/cell_values.h"
 
 namespace flowsieve {
@@ -17,8 +16,10 @@ constexpr std::int64_t kLargestPayload = 1 << 20;
 
 std::optional<Protocol> parse_protocol(std::string_view cell) {
   const std::string name = lower_case(trimmed(cell));
-  if (name == "tcp" || name == "6") return Protocol::kTcp;
-  if (name == "udp" || name == "17") return Protocol::kUdp;
+  for (const auto& row : kProtocols) {
+    if (name == lower_case(row.name) || name == std::to_string(index_of(row.value)))
+      return row.value;
+  }
   return std::nullopt;
 }
 

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "models/chain/encoding.h"
-#include "models/chain/gaussian_sum.h"
+#include "models/chain/kernel_sums.h"
 #include "models/training/learner.h"
 #include "models/training/two_nu.h"
 

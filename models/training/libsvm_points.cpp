@@ -2,7 +2,7 @@
 
 #include <mutex>
 
-#include "models/chain/gaussian_sum.h"
+#include "models/chain/kernel_sums.h"
 
 namespace flowsieve {
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "daemon/config/policy_reader.h"
+#include "daemon/config/settings.h"
 #include "daemon/control/rpc.h"
 #include "tests/fuzz/fuzzer.h"
 

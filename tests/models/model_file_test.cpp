@@ -41,6 +41,12 @@ TEST(ModelFile, ReadsBackWhatItWrote) {
   EXPECT_EQ(parse_model(write_model(full_model()), "m"), full_model());
 }
 
+TEST(ModelFile, KeepsEveryBitOfTheSeed) {
+  Model model = full_model();
+  model.seed = UINT64_MAX;
+  EXPECT_EQ(parse_model(write_model(model), "m").seed, UINT64_MAX);
+}
+
 TEST(ModelFile, TheIdFollowsTheContentAndNotTheLayout) {
   const std::string id = model_id(full_model());
   EXPECT_EQ(model_id(parse_model("\xEF\xBB\xBF" + edited("\n", "\r\n // mine\r\n"), "m")), id);
@@ -88,14 +94,15 @@ TEST(ModelFile, RefusesEveryCutOfAGoodOne) {
 
 TEST(ModelFile, NamesThePlaceAndTheFault) {
   expect_refusal(edited("\"format\": 1", "\"format\": 3"), "needs a newer flowsieve");
-  expect_refusal("[1, 2]", "format: expected this key");
+  expect_refusal("[1, 2]", "expected an object");
   expect_refusal(edited("-0.5", "NaN"), "line");
-  expect_refusal(edited("-0.5", "null"), "large_flows.stage.bias: expected a number");
+  expect_refusal(edited("-0.5", "true"), "large_flows.stage.bias: expected a number");
+  expect_refusal(edited("-0.5", "null"), R"(large_flows.stage: the key "bias" is missing)");
   expect_refusal(edited("-0.5", "1e39"), "large_flows.stage.bias: expected a number between");
   expect_refusal(edited("\"length\": 2", "\"length\": 11"), "window.length: expected 1 to 10");
   expect_refusal(edited("\"length\": 2", "\"length\": 258"),
                  "window.length: expected a whole number");
-  expect_refusal(edited("\"sin\"", "\"tan\""), "axes[0].scaling: expected one of linear, log");
+  expect_refusal(edited("\"sin\"", "\"tan\""), R"(axes[0].scaling: "tan" is unknown)");
   expect_refusal(edited("\"run2\"", "\"dest_port\""), "dest_port");
   expect_refusal(edited("[0.1]", "[0.1,2]"), "stages[0].gaussian: expected coefficients");
   expect_refusal(edited("\"sigma\": 10", "\"sigma\": 0"), "sigma: expected a positive number");

@@ -5,7 +5,7 @@
 #include <gmock/gmock.h>
 #include <hwy/targets.h>
 
-#include "models/chain/gaussian_sum.h"
+#include "models/chain/kernel_sums.h"
 #include "models/training/libsvm_points.h"
 
 namespace flowsieve::test {

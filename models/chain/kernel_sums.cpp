@@ -1,12 +1,23 @@
-#include "models/chain/token_table.h"
+#include "models/chain/kernel_sums.h"
 
 #include <algorithm>
 #include <array>
 #include <bit>
 
-#include "models/chain/simd.h"
-
 namespace flowsieve {
+
+GaussianSum::GaussianSum(const SupportVectors& vectors, std::size_t axes)
+    : blocks_(simd::padded(vectors.coefficients.size()) * (axes + 1)),
+      gamma_(gamma_of(vectors.sigma)) {
+  using simd::kBlock;
+  for (std::size_t vector = 0; vector < vectors.coefficients.size(); ++vector) {
+    const std::size_t first = vector / kBlock * kBlock * (axes + 1) + vector % kBlock;
+    for (std::size_t axis = 0; axis < axes; ++axis) {
+      blocks_[first + axis * kBlock] = vectors.coordinates[vector * axes + axis];
+    }
+    blocks_[first + axes * kBlock] = vectors.coefficients[vector];
+  }
+}
 
 TokenTable::TokenTable(std::span<const TokenWeights* const> stages)
     : width_(simd::padded(stages.size())) {

@@ -1,12 +1,31 @@
+// The sum of each kernel over a stage's support vectors, laid out for vector instructions.
 #pragma once
 
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include <boost/align/aligned_allocator.hpp>
+
 #include "models/chain/model.h"
+#include "models/chain/simd.h"
 
 namespace flowsieve {
+
+constexpr float gamma_of(float sigma) { return 1 / (2 * sigma * sigma); }
+
+class GaussianSum {
+ public:
+  GaussianSum(const SupportVectors& vectors, std::size_t axes);
+
+  float at(std::span<const float> point) const {
+    return simd::gaussian_sum(blocks_, point, gamma_);
+  }
+
+ private:
+  std::vector<float, boost::alignment::aligned_allocator<float, 64>> blocks_;  // on cache lines
+  float gamma_;
+};
 
 // The match kernel is linear in its tokens, so all stages fold into one table from a token to a
 // row of weights. A verdict then costs the same however many flows were trained on.
