@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "daemon/journal/standard_error.h"
+#include "daemon/journal/journal.h"
 #include "daemon/service.h"
 #include "io/capture/overwrite_check.h"
 #include "io/events/protocol.h"
@@ -48,19 +48,19 @@ void check_log_path(const Flags& flags, const Settings& settings) {
 
 void run_daemon(const Flags& flags, bool only_check) {
   if (!only_check) detach_standard_error();
-  Governor governor(flags);
-  const Deployment& deployment = governor.active();
+  DeploymentManager deployments(flags);
+  const Deployment& deployment = deployments.active();
   check_log_path(flags, deployment.settings);
   if (only_check) {
     fmt::print("The configuration is valid: model {} ({}), mode {}.\n", deployment.model_id,
-               printable(deployment.model_source()), name_of(governor.mode()));
+               printable(deployment.model_source()), name_of(deployments.mode()));
   } else if (deployment.settings.dataplane.attachment == Attachment::kNone) {
     throw ExitError(
         kWrongUsage,
         "no traffic to classify: give --tap PORT, --bridge PORT,PORT or --read CAPTURE, "
         "or set \"tap\" or \"bridge\" in the configuration (see --help)");
   } else {
-    run_service(governor);
+    run_service(deployments);
   }
 }
 
@@ -71,7 +71,7 @@ int main(int argc, char** argv) {
   flowsieve::Flags flags;
   bool only_check = false;
   return flowsieve::run_program(
-      "flowsieved", "Names the application of each flow on a link, and acts on it.", argc, argv,
+      "flowsieved", "NameTable the application of each flow on a link, and acts on it.", argc, argv,
       [&](CLI::App& app) {
         flowsieve::add_daemon_flags(app, flags);
         app.add_flag("--check", only_check, "Check the configuration and the model, and exit");

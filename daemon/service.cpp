@@ -13,14 +13,10 @@
 #include <fmt/format.h>
 #include <systemd/sd-daemon.h>
 
-#include "daemon/assurance/warden.h"
-#include "daemon/control/control_server.h"
 #include "daemon/control/methods.h"
 #include "daemon/control/metrics_server.h"
 #include "daemon/control/mode_requests.h"
-#include "daemon/export/ipfix_exporter.h"
 #include "daemon/journal/journal.h"
-#include "daemon/journal/standard_error.h"
 #include "io/events/flow_text.h"
 
 namespace flowsieve {
@@ -29,12 +25,12 @@ namespace {
 constexpr std::array kHandledSignals{SIGTERM, SIGINT, SIGHUP, SIGUSR1};
 
 // How long subscribers get to read the last events.
-constexpr std::chrono::seconds kFarewell{1};
+constexpr std::chrono::seconds kLastEventsPatience{1};
 
-// Longer requests are parsed by the control thread, so that they cannot keep the socket's busy.
+// Longer requests are parsed by the control thread, so that they cannot hold up a bypass.
 constexpr std::size_t kLongestQuickRequest = 2048;
 
-// Clients that were closed may have left theirs behind.
+// A client has one request under way at most, but a client that was closed leaves its own behind.
 constexpr std::size_t kMostWaitingRequests = 1024;
 constexpr const char* kTooBusy = "too many requests are waiting; the daemon is busy or stuck";
 
@@ -45,47 +41,37 @@ void mask_signals(int how) {
   pthread_sigmask(how, &signals, nullptr);
 }
 
-void tell_manager_of_reload() {
+void notify_reloading() {
   const auto now = std::chrono::floor<Duration>(std::chrono::steady_clock::now());
   sd_notify(0,
             fmt::format("RELOADING=1\nMONOTONIC_USEC={}", now.time_since_epoch().count()).c_str());
 }
 
+template <typename Part>
+Part* or_null(std::optional<Part>& part) {
+  return part ? &*part : nullptr;
+}
+
+// Runs `step` after each period, until the timer is cancelled.
+void repeat(boost::asio::steady_timer& timer, Duration period, std::function<void()> step) {
+  timer.expires_after(period);
+  timer.async_wait([&timer, period, step = std::move(step)](boost::system::error_code error) {
+    if (error) return;
+    step();
+    repeat(timer, period, step);
+  });
+}
+
 // The calling thread becomes the control thread, which alone talks to the workers and may have to
 // wait for them. The socket's thread waits for nothing: it takes signals, requests and `set_mode`.
-class Service final : public Controls {
+class Service {
  public:
-  // What is cheap to open comes first, so that a mistake there leaves the ports untouched. No
-  // thread starts before the dataplane is made.
-  explicit Service(Governor& governor) : governor_(governor) {
-    const Outlets& outlets = settings().outlets;
-    if (!outlets.socket.empty()) {
-      control_.emplace(socket_io_, outlets.socket, [this](std::string line, Respond respond) {
-        take_request(std::move(line), std::move(respond));
-      });
-    }
-    if (outlets.metrics)
-      metrics_.emplace(io_, *outlets.metrics, [this] { return metrics_text(status()); });
-    if (!outlets.log.empty()) log_.emplace(outlets.log, replaying());
-    if (outlets.ipfix) {
-      ipfix_.emplace(*outlets.ipfix, fmt::format("{} {}", outlets.probe,
-                                                 fmt::join(settings().dataplane.inputs, " ")));
-    }
-    warden_.emplace(io_, governor_, methods_,
-                    [this](std::string event) { publisher_->announce(std::move(event)); });
-    dataplane_.emplace(settings().dataplane);
-    warden_->watch(*dataplane_);
-    governor_.mode_setting().connect([this](bool on) { dataplane_->bypass(on); });
-    governor_.govern([this](Plan plan) {
-      warden_->overseer().follow(plan);
-      dataplane_->install(std::move(plan));
-    });
-  }
+  explicit Service(DeploymentManager& deployments);
 
   // Workers that stop wait for the publisher, so they must go first.
-  ~Service() override {
-    if (log_) log_->prepare_to_stop();
-    dataplane_->stop();
+  ~Service() {
+    if (parts_.log) parts_.log->prepare_to_stop();
+    parts_.dataplane->stop();
     socket_io_.stop();
   }
 
@@ -96,30 +82,25 @@ class Service final : public Controls {
     stop();
   }
 
-  Governor& governor() override { return governor_; }
-  Dataplane& dataplane() override { return *dataplane_; }
-  Loader& loader() override { return loader_; }
-  Status status() override;
-  Loader::Change reload(const std::optional<std::string>& model) override;
-
  private:
-  const Settings& settings() const { return governor_.active().settings; }
+  const Settings& settings() const { return deployments_.active().settings; }
   bool replaying() const { return settings().dataplane.attachment == Attachment::kRead; }
 
+  void open_outputs();
   void start();
   void stop();
-  void announce();
+  void log_ready();
   void start_socket_thread();
   void take_request(std::string line, Respond respond);
   bool pass_to_control_thread(std::function<void()> request);
   void await_signal();
-  void feed_watchdog(std::chrono::microseconds period);
-  void watch_ports();
+  Loader::Change reload(const std::optional<std::string>& model);
+  void feed_watchdog();
   void reopen_log();
 
-  Governor& governor_;
-  const std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
-  Methods methods_ = control_methods(*this);
+  DeploymentManager& deployments_;
+  Methods control_methods_;
+  Methods audit_methods_;
   std::atomic<std::size_t> waiting_requests_ = 0;
   boost::asio::io_context socket_io_;
   boost::asio::io_context io_;
@@ -127,48 +108,82 @@ class Service final : public Controls {
   Loader loader_{io_};
   boost::asio::steady_timer watchdog_{io_};
   boost::asio::steady_timer port_watch_{io_};
-  std::optional<ControlServer> control_;
   std::optional<MetricsServer> metrics_;
-  std::optional<EventLog> log_;
-  std::optional<Dataplane> dataplane_;
-  std::optional<IpfixExporter> ipfix_;
-  std::optional<Warden> warden_;
+  Components parts_{deployments_};
   std::optional<Publisher> publisher_;
   std::optional<ModeRequests> mode_requests_;
   std::jthread socket_thread_;
 };
+
+// What is cheap to open comes first, so that a mistake there leaves the ports untouched. No thread
+// starts before the dataplane is made.
+Service::Service(DeploymentManager& deployments) : deployments_(deployments) {
+  open_outputs();
+  Dataplane& dataplane = parts_.dataplane.emplace(settings().dataplane);
+  parts_.monitor.emplace(io_, deployments_, dataplane, or_null(parts_.audit_socket),
+                         [this](std::string event) { publisher_->announce(std::move(event)); });
+  deployments_.mode_setting().connect([&dataplane](bool on) { dataplane.bypass(on); });
+  deployments_.connect([this, &dataplane](Plan plan) {
+    parts_.monitor->on_plan(plan);
+    dataplane.install(std::move(plan));
+  });
+}
+
+void Service::open_outputs() {
+  const Outlets& outlets = settings().outlets;
+  if (!outlets.socket.empty()) {
+    parts_.control_socket.emplace(socket_io_, outlets.socket,
+                                  std::bind_front(&Service::take_request, this));
+  }
+  if (outlets.metrics)
+    metrics_.emplace(io_, *outlets.metrics, [this] { return metrics_text(parts_); });
+  if (!outlets.log.empty()) parts_.log.emplace(outlets.log, replaying());
+  if (outlets.ipfix) {
+    parts_.ipfix.emplace(*outlets.ipfix, fmt::format("{} {}", outlets.probe,
+                                                     fmt::join(settings().dataplane.inputs, " ")));
+  }
+  if (outlets.audit_socket.empty()) return;
+  audit_methods_ = audit_methods(parts_);
+  parts_.audit_socket.emplace(io_, outlets.audit_socket,
+                              [this](const std::string& line, Respond respond) {
+                                answer_request(line, audit_methods_, std::move(respond));
+                              });
+  if (!outlets.audit_group.empty()) parts_.audit_socket->open_to_group(outlets.audit_group);
+}
 
 void Service::start() {
   for (const int number : kHandledSignals) signals_.add(number);
   await_signal();
   mask_signals(SIG_BLOCK);  // in every thread but the socket's, since they would interrupt reads
   start_standard_error();
-  if (log_) log_->start();
-  std::vector<EventListener*> listeners{&warden_->overseer()};
-  if (ipfix_) listeners.push_back(&*ipfix_);
-  if (ipfix_ && replaying()) ipfix_->pace();
-  publisher_.emplace(*dataplane_, governor_.catalog(), log_ ? &*log_ : nullptr,
-                     control_ ? &*control_ : nullptr, std::move(listeners));
-  governor_.verdicts().start();
+  if (parts_.log) parts_.log->start();
+  std::vector<EventListener*> listeners{&*parts_.monitor};
+  if (parts_.ipfix) listeners.push_back(&*parts_.ipfix);
+  if (parts_.ipfix && replaying()) parts_.ipfix->pace();
+  publisher_.emplace(*parts_.dataplane, deployments_.name_table(), or_null(parts_.log),
+                     or_null(parts_.control_socket), std::move(listeners));
+  deployments_.verdicts().start();
   start_socket_thread();
-  dataplane_->start([this] { io_.stop(); });
+  parts_.dataplane->start([this] { io_.stop(); });
   if (std::uint64_t limit = 0; sd_watchdog_enabled(0, &limit) > 0) {
-    feed_watchdog(std::chrono::microseconds(limit / 4));
+    feed_watchdog();
+    repeat(watchdog_, Duration(limit / 4), [this] { feed_watchdog(); });
   }
-  watch_ports();
-  announce();
+  repeat(port_watch_, std::chrono::milliseconds{250}, [this] { parts_.dataplane->watch_ports(); });
+  log_ready();
   sd_notify(0, "READY=1");
 }
 
 void Service::start_socket_thread() {
-  for (auto& [name, method] : methods_) {
+  control_methods_ = control_methods(parts_, loader_, std::bind_front(&Service::reload, this));
+  for (auto& [name, method] : control_methods_) {
     method = [this, method = method](const RpcCall& call) {
       if (!pass_to_control_thread([call, &method] { call.pass_to(method); }))
         throw std::runtime_error(kTooBusy);
     };
   }
-  mode_requests_.emplace(governor_, socket_io_, io_);
-  methods_["set_mode"] = [this](const RpcCall& call) {
+  mode_requests_.emplace(deployments_, socket_io_, io_);
+  control_methods_["set_mode"] = [this](const RpcCall& call) {
     boost::asio::post(socket_io_, [this, call] {
       call.pass_to([this](const RpcCall& request) { mode_requests_->set_mode(request); });
     });
@@ -182,9 +197,9 @@ void Service::start_socket_thread() {
 
 void Service::take_request(std::string line, Respond respond) {
   if (line.size() <= kLongestQuickRequest)
-    return answer_request(line, methods_, std::move(respond));
+    return answer_request(line, control_methods_, std::move(respond));
   const auto parse = [this, line = std::move(line), respond] {
-    answer_request(line, methods_, respond);
+    answer_request(line, control_methods_, respond);
   };
   if (!pass_to_control_thread(parse)) respond({error_line(RpcError::kRefused, kTooBusy)});
 }
@@ -199,14 +214,14 @@ bool Service::pass_to_control_thread(std::function<void()> request) {
   return true;
 }
 
-void Service::announce() {
+void Service::log_ready() {
   const DataplaneOptions& options = settings().dataplane;
-  std::string line = fmt::format("ready: {} {}, {} worker{}, model {} ({}), mode {}",
-                                 kAttachments[index_of(options.attachment)].name,
-                                 fmt::join(options.inputs, " and "), options.workers,
-                                 options.workers == 1 ? "" : "s", governor_.active().model_id,
-                                 governor_.active().model_source(), name_of(governor_.mode()));
-  if (control_) line += ", socket " + settings().outlets.socket;
+  std::string line = fmt::format(
+      "ready: {} {}, {} worker{}, model {} ({}), mode {}",
+      kAttachments[index_of(options.attachment)].name, fmt::join(options.inputs, " and "),
+      options.workers, options.workers == 1 ? "" : "s", deployments_.active().model_id,
+      deployments_.active().model_source(), name_of(deployments_.mode()));
+  if (parts_.control_socket) line += ", socket " + settings().outlets.socket;
   if (metrics_) line += fmt::format(", metrics http://{}/metrics", to_string(metrics_->endpoint()));
   log_notice(line);
 }
@@ -216,27 +231,29 @@ void Service::stop() {
   watchdog_.cancel();
   port_watch_.cancel();
   loader_.stop();
-  if (ipfix_) ipfix_->pace();
-  dataplane_->stop();
-  governor_.verdicts().finish();
-  warden_->overseer().finish();
+  if (parts_.ipfix) parts_.ipfix->pace();
+  parts_.dataplane->stop();
+  deployments_.verdicts().finish();
+  parts_.monitor->finish();
   publisher_->finish();
-  if (log_) log_->finish();
-  const auto deadline = std::chrono::steady_clock::now() + kFarewell;
-  const auto sending = [&] { return (control_ && control_->sending()) || warden_->sending(); };
-  while (sending() && std::chrono::steady_clock::now() < deadline) {
+  if (parts_.log) parts_.log->finish();
+  const auto deadline = std::chrono::steady_clock::now() + kLastEventsPatience;
+  const auto sending = [](const auto& socket) { return socket && socket->sending(); };
+  while ((sending(parts_.control_socket) || sending(parts_.audit_socket)) &&
+         std::chrono::steady_clock::now() < deadline) {
     io_.restart();
     io_.run_for(std::chrono::milliseconds{5});
   }
 
-  const WorkerReport total = dataplane_->snapshot().total();
+  const WorkerReport total = parts_.dataplane->snapshot().total();
   const auto& dropped = total.counters.dropped;
   log_notice(fmt::format("stopped: {} packets, {} dropped, {} flows", total.counters.received,
                          std::reduce(dropped.begin(), dropped.end()), total.pipeline.flows_begun));
-  if (ipfix_)
-    log_notice(fmt::format("IPFIX: {} records sent, {} lost", ipfix_->sent(), ipfix_->lost()));
-  dataplane_->throw_failures();
-  if (replaying() && log_) log_->throw_failures();
+  if (parts_.ipfix)
+    log_notice(
+        fmt::format("IPFIX: {} records sent, {} lost", parts_.ipfix->sent(), parts_.ipfix->lost()));
+  parts_.dataplane->throw_failures();
+  if (replaying() && parts_.log) parts_.log->throw_failures();
 }
 
 void Service::await_signal() {
@@ -247,7 +264,7 @@ void Service::await_signal() {
     if (number == SIGHUP)
       return boost::asio::post(io_, [this] { loader_.add(reload(std::nullopt)); });
     // The workers, and the control thread behind them, may be waiting for the log.
-    if (log_) log_->prepare_to_stop();
+    if (parts_.log) parts_.log->prepare_to_stop();
     io_.stop();
   });
 }
@@ -255,14 +272,14 @@ void Service::await_signal() {
 Loader::Change Service::reload(const std::optional<std::string>& model) {
   if (!model) reopen_log();
   const auto begin = [this, model] {
-    tell_manager_of_reload();
-    return governor_.reload(model);
+    notify_reloading();
+    return deployments_.reload(model);
   };
   const auto end = [this](const std::exception_ptr& failure) {
     try {
       if (failure) std::rethrow_exception(failure);
     } catch (const std::exception& cause) {
-      governor_.note_failed_reload(cause.what());
+      deployments_.note_failed_reload(cause.what());
     }
     sd_notify(0, "READY=1");
   };
@@ -271,68 +288,25 @@ Loader::Change Service::reload(const std::optional<std::string>& model) {
 
 // A worker that is stuck keeps this from returning, and the service manager then restarts the
 // daemon.
-void Service::feed_watchdog(std::chrono::microseconds period) {
-  dataplane_->await_progress();
+void Service::feed_watchdog() {
+  parts_.dataplane->await_progress();
   sd_notify(0, "WATCHDOG=1");
-  watchdog_.expires_after(period);
-  watchdog_.async_wait([this, period](boost::system::error_code error) {
-    if (!error) feed_watchdog(period);
-  });
-}
-
-void Service::watch_ports() {
-  port_watch_.expires_after(std::chrono::milliseconds{250});
-  port_watch_.async_wait([this](boost::system::error_code error) {
-    if (error) return;
-    dataplane_->watch_ports();
-    watch_ports();
-  });
 }
 
 void Service::reopen_log() {
   try {
-    if (log_) log_->reopen();
+    if (parts_.log) parts_.log->reopen();
   } catch (const std::system_error& failure) {
     log_warning(fmt::format("{}; events go on to the file that was open", failure.what()));
   }
 }
 
-Status Service::status() {
-  const Deployment& active = governor_.active();
-  Status status{.started = started_,
-                .attachment = settings().dataplane.attachment,
-                .mode = governor_.mode(),
-                .enforcing = governor_.enforcing(),
-                .warnings = governor_.warnings(),
-                .model = {active.model_id, active.model_source()},
-                .snapshot = dataplane_->snapshot(),
-                .reloads = governor_.reloads(),
-                .failed_reloads = governor_.failed_reloads(),
-                .last_reload_succeeded = governor_.last_reload_succeeded(),
-                .subscribers = control_ ? control_->subscribers() : 0,
-                .events_lost_by_subscribers = control_ ? control_->events_lost() : 0,
-                .events_lost_by_log = log_ ? log_->lost() : 0,
-                .probe = settings().outlets.probe};
-  status.assurance = warden_->report(status.snapshot.total().counters);
-  if (ipfix_) status.ipfix = {ipfix_->sent(), ipfix_->lost()};
-  if (const auto& previous = governor_.previous()) {
-    status.previous_model = {previous->model_id, previous->model_source()};
-  }
-  const auto names = governor_.catalog().names();
-  const std::vector<Treatment>& treatments = governor_.policy().treatments;
-  for (std::size_t id = 0; id < names->classes.size(); ++id) {
-    status.classes.push_back(
-        {names->classes[id], id < treatments.size() ? treatments[id] : Treatment{}});
-  }
-  return status;
-}
-
 }  // namespace
 
-void run_service(Governor& governor) {
+void run_service(DeploymentManager& deployments) {
   // A reader that leaves, a file that grows too large or an early reload must not end the process.
   for (const int number : {SIGPIPE, SIGXFSZ, SIGHUP, SIGUSR1}) std::signal(number, SIG_IGN);
-  Service(governor).run();
+  Service(deployments).run();
 }
 
 }  // namespace flowsieve

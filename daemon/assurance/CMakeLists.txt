@@ -1,1 +1,1 @@
-flowsieve_folder(PUBLIC daemon_deployment models_statistics PRIVATE daemon_control)
+flowsieve_folder(PUBLIC daemon_deployment models_statistics)

@@ -1,4 +1,4 @@
-// For source files only: it brings in Asio.
+// Accepts connections without letting clients use up the descriptors of the process.
 #pragma once
 
 #include <chrono>
@@ -17,7 +17,7 @@ namespace flowsieve {
 inline constexpr rlim_t kReservedDescriptors = 32;
 inline constexpr std::size_t kFewClients = 4;
 
-// The kernel gives out the lowest free number.
+// The kernel gives out the lowest free number, so a high one means that all below it are taken.
 inline bool is_reserved(int descriptor) {
   rlimit limit{};
   return getrlimit(RLIMIT_NOFILE, &limit) == 0 &&

@@ -1,16 +1,16 @@
 #include "daemon/control/control_server.h"
 
+#include <atomic>
 #include <deque>
 #include <filesystem>
 #include <list>
 #include <utility>
 
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/read_until.hpp>
 #include <boost/asio/write.hpp>
 #include <fmt/core.h>
+#include <grp.h>
 #include <sys/stat.h>
 
 #include "daemon/control/accept_loop.h"
@@ -25,7 +25,7 @@ using SharedText = std::shared_ptr<const std::string>;
 constexpr std::size_t kMostClients = 128;
 constexpr std::size_t kMostSubscribers = 128;  // on top of those
 
-// Of events that wait for one subscriber, and for the server's thread.
+// In bytes, of the events that wait for one subscriber, and of those for the server's thread.
 constexpr std::size_t kLargestBacklog = 8 << 20;
 
 void clear_way_for_socket(asio::io_context& io, const std::filesystem::path& path) {
@@ -69,15 +69,15 @@ struct ControlServer::Shared {
   bool make_room(std::size_t keep);
 
   Answer answer;
-  Sessions clients;  // in the order of their last requests
-  Sessions listeners;
-  std::atomic<std::uint64_t> subscribers = 0;
+  Sessions clients;  // but for the subscribers, in the order of their last requests
+  Sessions subscribers;
+  std::atomic<std::uint64_t> subscriber_count = 0;
   std::atomic<std::uint64_t> events_lost = 0;
   std::atomic<std::size_t> posted_bytes = 0;
   std::atomic<std::size_t> unsent_outputs = 0;
 };
 
-// It reads a request only when the last answer is out.
+// One client's connection. It reads a request only when the last answer is out.
 class ControlServer::Session : public std::enable_shared_from_this<Session> {
  public:
   Session(Local::socket socket, std::shared_ptr<Shared> shared)
@@ -103,9 +103,9 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
     if (!socket_.is_open()) return;
     boost::system::error_code ignored;
     std::ignore = socket_.close(ignored);
-    shared_->subscribers -= subscribed_;
+    shared_->subscriber_count -= subscribed_;
     const auto self = std::move(*place_);
-    (subscribed_ ? shared_->listeners : shared_->clients).erase(place_);
+    (subscribed_ ? shared_->subscribers : shared_->clients).erase(place_);
   }
 
   bool idle() const { return !awaits_answer_; }
@@ -160,11 +160,11 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
     if (!socket_.is_open()) return;
     awaits_answer_ = false;
     if (reply.subscribe && !subscribed_) {
-      if (shared_->listeners.size() == kMostSubscribers)
+      if (shared_->subscribers.size() == kMostSubscribers)
         return refuse(fmt::format("the daemon serves {} subscribers at most", kMostSubscribers));
-      shared_->listeners.splice(shared_->listeners.end(), shared_->clients, place_);
+      shared_->subscribers.splice(shared_->subscribers.end(), shared_->clients, place_);
       subscribed_ = true;
-      ++shared_->subscribers;
+      ++shared_->subscriber_count;
     }
     send({std::make_shared<const std::string>(std::move(reply.line)), true});
   }
@@ -201,30 +201,23 @@ class ControlServer::Session : public std::enable_shared_from_this<Session> {
   bool awaits_answer_ = false;
 };
 
-// Of subscribers, the newest goes first.
+// Closes the client that has been quiet longest or, if there are few, the newest subscriber.
 bool ControlServer::Shared::make_room(std::size_t keep) {
-  if (clients.size() <= keep && listeners.size() <= keep) return false;
-  // The newest may be an emergency stop that has yet to be read.
+  if (clients.size() <= keep && subscribers.size() <= keep) return false;
+  // The newer half is spared, since it may hold an emergency stop that has yet to be read.
   const auto older_end = std::next(clients.begin(), std::ssize(clients) / 2);
   const auto idle = std::find_if(clients.begin(), older_end, std::mem_fn(&Session::idle));
   const auto client = idle != older_end ? idle : clients.begin();
-  const auto session = clients.size() > keep ? *client : listeners.back();
+  const auto session = clients.size() > keep ? *client : subscribers.back();
   session->refuse("the daemon has too many clients, and closed this one for a newer one");
   return true;
 }
 
-struct ControlServer::Listener {
-  asio::io_context& io;
-  std::string path;
-  Local::acceptor acceptor = listen_privately(io, path);
-};
-
 ControlServer::ControlServer(asio::io_context& io, const std::string& path, Answer answer)
-    : shared_(std::make_shared<Shared>()),
-      listener_(std::make_unique<Listener>(Listener{io, path})) {
+    : shared_(std::make_shared<Shared>()), path_(path), acceptor_(listen_privately(io, path)) {
   shared_->answer = std::move(answer);
   accept_loop(
-      listener_->acceptor,
+      acceptor_,
       [shared = shared_](Local::socket socket) {
         if (shared->clients.size() == kMostClients) shared->make_room(kMostClients - 1);
         std::make_shared<Session>(std::move(socket), shared)->start();
@@ -233,9 +226,17 @@ ControlServer::ControlServer(asio::io_context& io, const std::string& path, Answ
 }
 
 ControlServer::~ControlServer() {
-  unlink(listener_->path.c_str());
+  unlink(path_.c_str());
   shared_->clients.clear();
-  shared_->listeners.clear();
+  shared_->subscribers.clear();
+}
+
+void ControlServer::open_to_group(const std::string& name) const {
+  const group* found = getgrnam(name.c_str());  // NOLINT(concurrency-mt-unsafe): no threads yet
+  if (found == nullptr) throw std::runtime_error("audit.group: there is no group " + name);
+  checked(chown(path_.c_str(), -1, found->gr_gid),
+          "audit.group: the daemon's user must be a member of " + name);
+  checked(chmod(path_.c_str(), 0660), path_);
 }
 
 void ControlServer::broadcast(std::string lines, std::size_t count) {
@@ -244,14 +245,15 @@ void ControlServer::broadcast(std::string lines, std::size_t count) {
     return;
   }
   shared_->posted_bytes += lines.size();
-  asio::post(listener_->io, [shared = shared_,
-                             text = std::make_shared<const std::string>(std::move(lines)), count] {
-    for (const auto& session : shared->listeners) session->notify(text, count);
-    shared->posted_bytes -= text->size();
-  });
+  asio::post(
+      acceptor_.get_executor(),
+      [shared = shared_, text = std::make_shared<const std::string>(std::move(lines)), count] {
+        for (const auto& session : shared->subscribers) session->notify(text, count);
+        shared->posted_bytes -= text->size();
+      });
 }
 
-std::uint64_t ControlServer::subscribers() const { return shared_->subscribers; }
+std::uint64_t ControlServer::subscribers() const { return shared_->subscriber_count; }
 std::uint64_t ControlServer::events_lost() const { return shared_->events_lost; }
 
 bool ControlServer::sending() const {

@@ -1,33 +1,20 @@
+// The methods of the two sockets. docs/control.md describes them.
 #pragma once
 
 #include "daemon/control/rpc.h"
 #include "daemon/control/status.h"
-#include "daemon/dataplane/dataplane.h"
-#include "daemon/deployment/governor.h"
-#include "daemon/deployment/loader.h"
 
 namespace flowsieve {
 
-// What the control socket can ask of the running daemon.
-class Controls {
- public:
-  virtual ~Controls() = default;
+// Makes the change for a reload of this model or, without one, of the configuration.
+using Reload = std::function<Loader::Change(const std::optional<std::string>& model)>;
 
-  virtual Governor& governor() = 0;
-  virtual Dataplane& dataplane() = 0;
-  virtual Loader& loader() = 0;
-  virtual Status status() = 0;
-
-  // As Governor's, and the service manager hears of it.
-  virtual Loader::Change reload(const std::optional<std::string>& model) = 0;
-};
+// Both are for the control thread, and so lack `set_mode`.
+Methods control_methods(Components& daemon, Loader& loader, Reload reload);
+Methods audit_methods(Components& daemon);
 
 // The result of each method that changes the model or the mode. For any thread.
-std::string in_force(const Governor& governor, const std::vector<std::string>& warnings = {});
-
-// For the control thread.
-Methods control_methods(Controls& controls);
-
-void subscribe(const RpcCall& call);
+std::string in_force(const DeploymentManager& deployments,
+                     const std::vector<std::string>& warnings = {});
 
 }  // namespace flowsieve

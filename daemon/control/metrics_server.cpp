@@ -1,9 +1,7 @@
 #include "daemon/control/metrics_server.h"
 
-#include <list>
 #include <utility>
 
-#include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/write.hpp>
 #include <boost/beast/core/flat_static_buffer.hpp>
 #include <boost/beast/http/empty_body.hpp>
@@ -85,40 +83,24 @@ class MetricsServer::Scrape : public std::enable_shared_from_this<Scrape> {
   http::response<http::string_body> response_;
 };
 
-struct MetricsServer::Listener {
-  Endpoint endpoint;
-  tcp::acceptor acceptor;
-  std::function<std::string()> metrics;
-  std::list<std::weak_ptr<Scrape>> scrapes;
-
-  bool make_room(std::size_t keep) {
-    scrapes.remove_if([](const auto& scrape) { return scrape.expired(); });
-    if (scrapes.size() <= keep) return false;
-    scrapes.front().lock()->end();
-    scrapes.pop_front();
-    return true;
-  }
-
-  void serve(tcp::socket socket) {
-    make_room(kMostScrapes - 1);
-    const auto scrape = std::make_shared<Scrape>(std::move(socket), metrics);
-    scrapes.push_back(scrape);
-    scrape->start();
-  }
-};
-
 MetricsServer::MetricsServer(boost::asio::io_context& io, const Endpoint& endpoint,
                              std::function<std::string()> metrics)
-    : listener_(std::make_unique<Listener>(
-          Listener{endpoint, listen_at(io, endpoint), std::move(metrics)})) {
-  listener_->endpoint.port = listener_->acceptor.local_endpoint().port();
-  accept_loop(
-      listener_->acceptor, [this](tcp::socket socket) { listener_->serve(std::move(socket)); },
-      [this](std::size_t keep) { return listener_->make_room(keep); });
+    : address_(endpoint.address), metrics_(std::move(metrics)), acceptor_(listen_at(io, endpoint)) {
+  const auto serve = [this](tcp::socket socket) {
+    make_room(kMostScrapes - 1);
+    const auto scrape = std::make_shared<Scrape>(std::move(socket), metrics_);
+    scrapes_.push_back(scrape);
+    scrape->start();
+  };
+  accept_loop(acceptor_, serve, std::bind_front(&MetricsServer::make_room, this));
 }
 
-MetricsServer::~MetricsServer() = default;
-
-Endpoint MetricsServer::endpoint() const { return listener_->endpoint; }
+bool MetricsServer::make_room(std::size_t keep) {
+  scrapes_.remove_if([](const auto& scrape) { return scrape.expired(); });
+  if (scrapes_.size() <= keep) return false;
+  scrapes_.front().lock()->end();
+  scrapes_.pop_front();
+  return true;
+}
 
 }  // namespace flowsieve

@@ -7,7 +7,6 @@
 #include <fmt/core.h>
 
 #include "daemon/control/methods.h"
-#include "daemon/deployment/state_file.h"
 #include "daemon/journal/journal.h"
 
 namespace flowsieve {
@@ -17,7 +16,7 @@ constexpr std::chrono::milliseconds kModePatience{500};
 
 }  // namespace
 
-// Only the socket's thread looks inside.
+// Only the socket's thread reads or writes its members.
 struct ModeRequests::Request {
   std::optional<RpcCall> call;  // until it is answered
   Mode mode;
@@ -31,7 +30,7 @@ struct ModeRequests::Request {
 void ModeRequests::set_mode(const RpcCall& call) {
   call.parameters().allow_keys({"mode"});
   const Mode mode = call.parameters().at("mode").choice(kModes);
-  governor_.mode_setting().set(mode);
+  deployments_.mode_setting().set(mode);
 
   const auto request = std::make_shared<Request>(Request{call, mode});
   save(request);
@@ -46,20 +45,20 @@ void ModeRequests::set_mode(const RpcCall& call) {
 
 void ModeRequests::save(const std::shared_ptr<Request>& request) {
   boost::asio::post(disk_, [this, request] {
-    const std::optional<std::string> warning = governor_.mode_setting().save();
+    const std::optional<std::string> warning = deployments_.mode_setting().save();
     if (warning) log_warning(*warning);
     boost::asio::post(socket_io_, [this, request, warning] {
       request->not_saved = warning;
       request->disk_done = true;
       answer_if_due(*request);
     });
-    sync_state(governor_.mode_setting().file());
+    deployments_.mode_setting().sync();
   });
 }
 
 void ModeRequests::install(const std::shared_ptr<Request>& request) {
   boost::asio::post(control_io_, [this, request] {
-    governor_.install();
+    deployments_.install();
     boost::asio::post(socket_io_, [this, request] {
       request->installed = true;
       answer_if_due(*request);
@@ -73,7 +72,7 @@ void ModeRequests::answer_if_due(Request& request) {
   if (!due || !request.call) return;
   std::vector<std::string> warnings;
   if (request.not_saved) warnings.push_back(*request.not_saved);
-  if (const auto of_mode = governor_.mode_warning(); of_mode && request.mode == Mode::kEnforce)
+  if (const auto of_mode = deployments_.mode_warning(); of_mode && request.mode == Mode::kEnforce)
     warnings.push_back(*of_mode);
   if (!request.installed) {
     warnings.emplace_back(
@@ -81,7 +80,7 @@ void ModeRequests::answer_if_due(Request& request) {
   }
   const RpcCall call = *request.call;
   request.call.reset();
-  call.answer(in_force(governor_, warnings));
+  call.answer(in_force(deployments_, warnings));
 }
 
 }  // namespace flowsieve

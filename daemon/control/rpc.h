@@ -33,7 +33,7 @@ class RpcCall {
   // `result` is JSON text.
   void answer(const std::string& result) const;
 
-  // A BadField blames the parameters, and any other exception the state of things.
+  // A BadField gives kInvalidParameters, and any other exception kRefused.
   void fail(const std::exception_ptr& failure) const;
 
   // Fails if the method throws.
@@ -46,7 +46,7 @@ class RpcCall {
 using Method = std::function<void(const RpcCall&)>;
 using Methods = std::map<std::string, Method, std::less<>>;
 
-// Calls `respond` once, now or later, on the thread that ends the last call.
+// Predictions `respond` once, now or later, on the thread that ends the last call.
 void answer_request(std::string_view line, const Methods& methods, Respond respond);
 
 // For a request whose id is not known.

@@ -1,8 +1,11 @@
 // What the dataplane tells the rest of the daemon. All of it is plain data, copied out.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -40,6 +43,7 @@ struct ClassCounters {
   std::uint64_t dropped = 0;  // packets, by policy
 };
 
+// A new counter needs a member here and a row in daemon/control/status.cpp, and nothing else.
 struct WorkerCounters {
   std::uint64_t received = 0;
   std::uint64_t received_bytes = 0;
@@ -61,9 +65,18 @@ struct WorkerCounters {
 struct WorkerReport {
   WorkerCounters counters;
   PipelineCounters pipeline;
-  std::uint32_t flows = 0;
-  std::uint32_t capacity = 0;
-  std::uint32_t pending_flows = 0;
+  std::uint64_t flows = 0;
+  std::uint64_t capacity = 0;
+  std::uint64_t pending_flows = 0;
+
+  // Every member is a 64-bit count, so reports add up word by word and a new counter needs no code.
+  WorkerReport& operator+=(const WorkerReport& other) {
+    static_assert(std::has_unique_object_representations_v<WorkerReport>, "no floats or padding");
+    using Words = std::array<std::uint64_t, sizeof(WorkerReport) / sizeof(std::uint64_t)>;
+    auto sums = std::bit_cast<Words>(*this);
+    std::ranges::transform(sums, std::bit_cast<Words>(other), sums.begin(), std::plus());
+    return *this = std::bit_cast<WorkerReport>(sums);
+  }
 };
 
 struct PortReport {
@@ -82,7 +95,15 @@ struct Snapshot {
   std::vector<PortReport> ports;
 
   // The sum over the workers. The drivers' losses count as received and as dropped.
-  WorkerReport total() const;
+  WorkerReport total() const {
+    WorkerReport sum;
+    for (const WorkerReport& worker : workers) sum += worker;
+    for (const PortReport& port : ports) {
+      sum.counters.received += port.missed;
+      sum.counters.dropped[index_of(Drop::kDriver)] += port.missed;
+    }
+    return sum;
+  }
 };
 
 struct FlowEvent {

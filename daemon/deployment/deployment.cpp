@@ -12,7 +12,7 @@
 namespace flowsieve {
 namespace {
 
-// Also under another name, or as a file.
+// A copy of the shipped model in a file counts too.
 bool is_shipped(const Deployment& deployment) {
   if (deployment.settings.model.empty()) return true;
   static const std::string shipped_id = model_id(shipped_model());
@@ -23,7 +23,7 @@ std::string certifying_command(const std::string& name) {
   return fmt::format("flowsieve train FLOWS.csv --fdr {}=5% -o MODEL.json", name);
 }
 
-// A wrong call that costs packets must have a known bound, on traffic like the operator's.
+// A wrong verdict that costs packets must have a known bound, on traffic like the operator's.
 void require_certificate(const Deployment& deployment, const std::string& name, Action action) {
   if (!deployment.record.certified.contains(name)) {
     throw BadField(fmt::format(
@@ -89,7 +89,7 @@ std::shared_ptr<const Classifier> build_chain(const Deployment& deployment, cons
 
 bool Deployment::accepts_verdicts_of(const ModelRecord& earlier, const std::string& name,
                                      Action action) const {
-  // What was unknown to it may be of a class that has come since.
+  // A flow that was unknown to the earlier model may be of a class that only this one has.
   if (name == kUnknownName) return std::ranges::includes(earlier.classes, record.classes);
   if (action == Action::kMark || !earlier.classes.contains(name)) return true;
   return earlier.certified.contains(name) &&

@@ -1,15 +1,28 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "daemon/config/settings.h"
-#include "daemon/deployment/model_record.h"
 #include "models/chain/class_names.h"
 #include "models/chain/model.h"
 
 namespace flowsieve {
+
+// What policy must know of a model for as long as any flow has a verdict from it.
+struct ModelRecord {
+  std::string id;
+  bool shipped = false;
+  std::set<std::string> classes;
+  std::set<std::string> certified;  // those of them with a certified limit
+};
+
+struct ModelName {
+  std::string id;
+  std::string source;
+};
 
 // A model and a policy that were checked against each other, and are ready for the workers.
 struct Deployment {
@@ -24,6 +37,7 @@ struct Deployment {
   std::optional<Baseline> baseline;
 
   std::string model_source() const { return settings.model.empty() ? "shipped" : settings.model; }
+  ModelName model_name() const { return {model_id, model_source()}; }
 
   // Whether its treatment of a class may reach the flows that an earlier model gave that class.
   bool accepts_verdicts_of(const ModelRecord& earlier, const std::string& name,

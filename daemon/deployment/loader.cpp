@@ -11,9 +11,9 @@
 namespace flowsieve {
 namespace {
 
-// `ctl` waits for a minute.
+// A load is given up before `ctl` stops waiting for it, and sooner if another change is waiting.
 constexpr std::chrono::seconds kLongestLoad{50};
-constexpr std::chrono::seconds kLongestLoadInTheWay{5};
+constexpr std::chrono::seconds kLongestLoadWithQueue{5};
 constexpr std::size_t kMostWaitingChanges = 128;
 
 std::exception_ptr failure_of(const std::function<void()>& step) {
@@ -35,7 +35,7 @@ struct Loader::Attempt {
   std::exception_ptr failure;
 };
 
-// A signal that does nothing gets a thread out of a wait for a silent pipe.
+// SIGURG interrupts an abandoned load that is blocked on a pipe, so it needs a handler.
 Loader::Loader(boost::asio::io_context& io) : io_(io) {
   struct sigaction nothing{};
   nothing.sa_handler = [](int /*signal*/) {};
@@ -83,7 +83,7 @@ void Loader::begin_next() {
 }
 
 void Loader::set_deadline() {
-  const std::chrono::seconds limit = changes_.size() > 1 ? kLongestLoadInTheWay : kLongestLoad;
+  const std::chrono::seconds limit = changes_.size() > 1 ? kLongestLoadWithQueue : kLongestLoad;
   deadline_.expires_at(attempt_->begun + limit);
   deadline_.async_wait([this, limit, attempt = std::weak_ptr(attempt_)](auto error) {
     if (error || !attempt_ || attempt.lock() != attempt_) return;

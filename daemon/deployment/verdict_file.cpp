@@ -71,7 +71,7 @@ VerdictFile::VerdictFile(std::string path, std::uint32_t capacity, const Numberi
       std::make_shared<VerdictMemory>(capacity, std::uint64_t{random()} << 32 | random(), true);
 }
 
-// The time in which no daemon ran ages no entry, since their flows may have gone on.
+// Entries do not age while no daemon runs, since their flows may have gone on.
 void VerdictFile::load(std::uint32_t capacity, const Numbering& numbering) {
   std::ifstream in(path_, std::ios::binary);
   VerdictFileHeader header;
@@ -144,7 +144,7 @@ void VerdictFile::run(const std::stop_token& stop) {
   }
 }
 
-// The last run's file has other numbers, so it stays as it is until a whole new one is ready.
+// The last run's file numbers its classes and models differently, so it is replaced whole.
 void VerdictFile::save() {
   if (file_.get() >= 0 && access(path_.c_str(), F_OK) == 0) return write_changes(false);
   const std::string draft = path_ + ".new";

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/flow/verdict_memory.h"
-#include "daemon/deployment/model_record.h"
+#include "daemon/deployment/deployment.h"
 #include "io/system/posix.h"
 
 namespace flowsieve {
@@ -31,7 +31,7 @@ class VerdictFile {
 
   const std::shared_ptr<VerdictMemory>& memory() const { return memory_; }
 
-  // By number. Must be called before a worker uses a new one.
+  // Both lists are indexed by number. Must be called before a worker uses a new number.
   void set_legend(const std::vector<std::string>& classes, const std::vector<ModelRecord>& models);
 
   // Saves the changes of each second, on a thread of its own, and the last ones at its end.

@@ -34,11 +34,11 @@ std::string write_failure(const std::string& path, int error) {
 
 }  // namespace
 
-EventLog::EventLog(std::string path, bool patient)
+EventLog::EventLog(std::string path, bool lossless)
     : path_(std::move(path)),
-      patient_(patient),
-      writer_(open_log(path_, patient), kLargestLogBacklog, [path = path_, patient](int error) {
-        if (patient) return;
+      lossless_(lossless),
+      writer_(open_log(path_, lossless), kLargestLogBacklog, [path = path_, lossless](int error) {
+        if (lossless) return;
         error == 0 ? log_notice(path + ": events are written again")
                    : log_warning(write_failure(path, error));
       }) {}
@@ -59,7 +59,7 @@ void EventLog::finish() {
 }
 
 void EventLog::await_backlog(std::size_t bytes) {
-  if (!patient_ && !stopping_) return;
+  if (!lossless_ && !stopping_) return;
   const auto patience = writer_.writes_to_disk() ? kDiskPatience : kReaderPatience;
   std::size_t backlog = writer_.backlog();
   while (backlog > bytes && waited_for_step_ < patience && waited_ < kLongestStop) {

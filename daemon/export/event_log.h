@@ -13,8 +13,8 @@ namespace flowsieve {
 // not take is lost a whole line at a time, and the log goes on when it can.
 class EventLog {
  public:
-  // A patient log waits for a slow reader however long that takes.
-  EventLog(std::string path, bool patient);
+  // A lossless log waits for a slow reader however long that takes.
+  EventLog(std::string path, bool lossless);
 
   // Starts its thread.
   void start() { writer_.start(); }
@@ -23,11 +23,13 @@ class EventLog {
   void write(std::string_view lines);
   void finish();
 
-  // The rest is for any thread. After the file was renamed, goes on under its old name.
+  // The rest is for any thread.
+
+  // Opens the path again, for log rotation.
   void reopen();
 
-  // The daemon was told to stop. From now on even a live log waits for its reader, since the last
-  // events come all at once, but no log waits for long.
+  // From now on every log waits for its reader, since the last events come all at once, but only
+  // for a bounded time.
   void prepare_to_stop() { stopping_ = true; }
 
   std::uint64_t lost() const { return writer_.lost(); }
@@ -39,7 +41,7 @@ class EventLog {
   void await_backlog(std::size_t bytes);
 
   const std::string path_;
-  const bool patient_;
+  const bool lossless_;
   LineWriter writer_;
   std::atomic<bool> stopping_ = false;
   std::chrono::steady_clock::duration waited_{};  // while stopping

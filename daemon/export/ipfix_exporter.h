@@ -3,19 +3,25 @@
 #include <atomic>
 #include <unordered_map>
 
-#include "daemon/export/ipfix_encoder.h"
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/udp.hpp>
+
 #include "daemon/export/publisher.h"
-#include "io/system/posix.h"
 
 namespace flowsieve {
 
+struct IpfixRecord;
+class IpfixEncoder;
+
 // Sends flows to a collector over UDP, from the publisher's thread. It never waits for the network.
+// docs/fleet.md lists the fields.
 class IpfixExporter final : public EventListener {
  public:
   // `identity` tells this exporter from others, and gives the observation domain.
   IpfixExporter(const Endpoint& collector, std::string_view identity);
+  ~IpfixExporter() override;
 
-  void hear(std::span<const FlowEvent> events, const Names& names) override;
+  void on_events(std::span<const FlowEvent> events, const NameTable& names) override;
 
   // For any thread. Where no traffic sets the pace, as in a replay or at a stop, a whole table's
   // records would come faster than a collector reads them.
@@ -32,20 +38,23 @@ class IpfixExporter final : public EventListener {
   struct Covered {
     std::array<Traffic, 2> traffic;
     Time until;
-    Clock::time_point heard;
+    Clock::time_point updated;
   };
 
   void export_flow(const FlowEvent& event, std::string_view class_name);
   void add(const IpfixRecord& record);
   void flush();
   void send_message(std::span<const std::uint8_t> message, std::uint64_t records);
-  int transmit(std::span<const std::uint8_t> message);
-  void note_outcome(int error);
+  boost::system::error_code transmit(std::span<const std::uint8_t> message);
+  boost::system::error_code take_socket_error();
+  void note_outcome(boost::system::error_code error);
 
   const Endpoint collector_;
-  Descriptor socket_;
+  boost::asio::io_context io_;  // never run: no call on the socket waits
+  boost::asio::ip::udp::socket socket_{io_};
+  boost::asio::ip::udp::endpoint address_;
   bool connected_ = false;
-  IpfixEncoder encoder_;
+  std::unique_ptr<IpfixEncoder> encoder_;
   std::unordered_map<std::uint64_t, Covered> covered_;  // by flow id
   Clock::time_point now_;
   Clock::time_point templates_due_;

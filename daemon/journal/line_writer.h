@@ -16,14 +16,14 @@ namespace flowsieve {
 // For any thread.
 class LineWriter {
  public:
-  // Hears the error at the first loss, which is EAGAIN for a full backlog, and 0 once the writer
+  // Gets the error at the first loss, which is EAGAIN for a full backlog, and 0 once the writer
   // has caught up. It may be called after the writer is gone.
   using Report = std::function<void(int error)>;
 
   LineWriter(Descriptor file, std::size_t largest_backlog, Report report);
   ~LineWriter() { stop(); }
 
-  // Until then, lines only wait.
+  // Starts its thread. Lines that are written earlier wait for it.
   void start();
 
   // Counts what is left as lost. A thread that is stuck in a write is left there.

@@ -11,25 +11,25 @@
 namespace flowsieve {
 
 // The names behind the ids that flows carry. A flow may outlive the model that judged it.
-struct Names {
+struct NameTable {
   std::vector<std::string> classes;
   std::vector<std::string> models;
   std::string probe_member;  // as JSON, led by a comma
 
-  // A flow's event. Without `end`, `verdict` tells the decision from a flow that goes on.
+  // Appends a flow's event as JSON: a `verdict` event, or else a `flow` event, with `end` if over.
   void append_event(std::string& out, const Flow& flow, Action action, bool verdict,
                     std::optional<EndReason> end) const;
 };
 
 // Shares the names between threads. Ids get their names before any worker uses them, so names that
 // are fetched after an event are never too old for it.
-class Catalog {
+class SharedNameTable {
  public:
-  explicit Catalog(std::string_view probe);
+  explicit SharedNameTable(std::string_view probe);
 
-  std::shared_ptr<const Names> names() const {
+  std::shared_ptr<const NameTable> get() const {
     const std::scoped_lock lock(mutex_);
-    return names_;
+    return table_;
   }
 
   // For the control thread. Once the ids run out, the oldest are used again.
@@ -37,7 +37,7 @@ class Catalog {
 
  private:
   mutable std::mutex mutex_;
-  std::shared_ptr<const Names> names_;
+  std::shared_ptr<const NameTable> table_;
   std::uint16_t next_model_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "daemon/deployment/governor.h"
+#include "daemon/deployment/manager.h"
 
 #include <fmt/core.h>
 
@@ -34,32 +34,32 @@ Deployment prepare_reload(const Flags& flags, const Settings& running,
   return deployment;
 }
 
-Governor::Load with_nothing_to_load(std::function<void()> apply) {
+Loader::Load with_nothing_to_load(Loader::Apply apply) {
   return [apply = std::move(apply)] { return apply; };
 }
 
 }  // namespace
 
-Governor::Governor(Flags flags)
+DeploymentManager::DeploymentManager(Flags flags)
     : flags_(std::move(flags)), active_(prepare_deployment(read_settings(flags_), names_)) {
   for (const std::string& warning : warnings()) log_warning(warning);
 }
 
-void Governor::govern(std::function<void(Plan)> install) {
+void DeploymentManager::connect(std::function<void(Plan)> install) {
   const auto number_class = [this](const std::string& name) {
-    // The rest is for this run's models.
+    // Classes of earlier runs get half of the ids at most, to leave room for this run's models.
     return names_.size() < kMaxCountedClasses / 2 ? names_.add(name) : names_.find(name);
   };
   verdicts_.emplace(
       active_.settings.outlets.state_file("verdicts.bin"), active_.settings.remembered_flows,
-      VerdictFile::Numbering{number_class, std::bind_front(&Governor::add_model, this)});
+      VerdictFile::Numbering{number_class, std::bind_front(&DeploymentManager::add_model, this)});
   install_ = std::move(install);
   this->install();
   for (const ModelRecord& record : records_) note_barred_classes(record);
   for (const std::string& warning : handover_warnings_) log_warning(warning);
 }
 
-std::vector<std::string> Governor::warnings() const {
+std::vector<std::string> DeploymentManager::warnings() const {
   std::vector<std::string> all = active_.warnings;
   for (const std::string& name : suspensions_.of(active_.model_id)) {
     all.push_back(
@@ -72,59 +72,59 @@ std::vector<std::string> Governor::warnings() const {
   return all;
 }
 
-std::optional<std::string> Governor::mode_warning() const {
+std::optional<std::string> DeploymentManager::mode_warning() const {
   if (mode() != Mode::kEnforce || attachment_ != Attachment::kTap) return mode_.warning();
   return "a tap cannot change the traffic: the counts of marked and dropped packets only show what "
          "a bridge would do";
 }
 
-Governor::Models Governor::models() const {
+DeploymentManager::Models DeploymentManager::models() const {
   const std::scoped_lock lock(mutex_);
   return models_;
 }
 
-Governor::Load Governor::reload(const std::optional<std::string>& model) {
+Loader::Load DeploymentManager::reload(const std::optional<std::string>& model) {
   return [this, model, flags = flags_, running = active_.settings, names = names_]() mutable {
     const Deployment next = prepare_reload(flags, running, model, names);
     return [this, next, names] {
       names_ = names;
       activate(next);
-      ++reloads_;
-      last_reload_succeeded_ = true;
-      announce("reloaded");
+      ++reloads_.succeeded;
+      reloads_.last_succeeded = true;
+      log_change("reloaded");
     };
   };
 }
 
-void Governor::note_failed_reload(const std::string& cause) {
-  ++failed_reloads_;
-  last_reload_succeeded_ = false;
+void DeploymentManager::note_failed_reload(const std::string& cause) {
+  ++reloads_.failed;
+  reloads_.last_succeeded = false;
   log_warning(fmt::format("the reload failed, and model {} stays: {}", active_.model_id, cause));
 }
 
-Governor::Load Governor::rollback() {
+Loader::Load DeploymentManager::rollback() {
   if (!previous_) throw std::runtime_error("no reload has changed the model or the policy yet");
   return with_nothing_to_load([this, before = *previous_] {
     activate(before);
-    announce("rolled back");
+    log_change("rolled back");
   });
 }
 
-void Governor::activate(Deployment next) {
+void DeploymentManager::activate(Deployment next) {
   mode_.configure(next.settings.policy.mode);
   const ModelRecord outgoing = active_.record;
   if (next.model_id != active_.model_id || next.settings.policy != active_.settings.policy) {
     previous_ = std::move(active_);
   }
   active_ = std::move(next);
-  review_shadow();
+  drop_unfit_shadow();
   install();
 
   handover_warnings_.clear();
   note_barred_classes(outgoing);
 }
 
-void Governor::note_barred_classes(const ModelRecord& outgoing) {
+void DeploymentManager::note_barred_classes(const ModelRecord& outgoing) {
   if (outgoing.id == active_.model_id) return;
   const std::vector<bool> barred = barred_classes(outgoing);
   for (std::size_t id = 0; id < barred.size(); ++id) {
@@ -135,13 +135,13 @@ void Governor::note_barred_classes(const ModelRecord& outgoing) {
   }
 }
 
-void Governor::announce(std::string_view change) const {
+void DeploymentManager::log_change(std::string_view change) const {
   log_notice(fmt::format("{}: model {} ({}), mode {}", change, active_.model_id,
                          active_.model_source(), name_of(mode())));
   for (const std::string& warning : warnings()) log_warning(warning);
 }
 
-Governor::Load Governor::set_shadow(const std::optional<std::string>& model) {
+Loader::Load DeploymentManager::set_shadow(const std::optional<std::string>& model) {
   if (!model) {
     return with_nothing_to_load([this] {
       shadow_.reset();
@@ -168,7 +168,7 @@ Governor::Load Governor::set_shadow(const std::optional<std::string>& model) {
   };
 }
 
-void Governor::review_shadow() {
+void DeploymentManager::drop_unfit_shadow() {
   if (!shadow_) return;
   if (shadow()->model_id == active_.model_id) return shadow_.reset();
   if (fills_first(shadow_->model->window, active_.classifier->window())) return;
@@ -176,7 +176,7 @@ void Governor::review_shadow() {
   shadow_.reset();
 }
 
-Governor::Load Governor::promote() {
+Loader::Load DeploymentManager::promote() {
   if (!shadow_) throw std::runtime_error("no shadow model; start one with 'flowsieve ctl shadow'");
   Settings settings = active_.settings;
   settings.model = shadow()->settings.model;
@@ -185,25 +185,25 @@ Governor::Load Governor::promote() {
     return [this, next, names] {
       names_ = names;
       activate(next);
-      announce("promoted");
+      log_change("promoted");
     };
   };
 }
 
-bool Governor::suspend(const std::string& model_id, const std::string& name) {
+bool DeploymentManager::suspend(const std::string& model_id, const std::string& name) {
   if (!suspensions_.add(model_id, name)) return false;
   install();
   return true;
 }
 
-void Governor::restore(const std::string& name) {
+void DeploymentManager::restore(const std::string& name) {
   if (!suspensions_.remove(active_.model_id, name))
     throw std::runtime_error(
         fmt::format("{} is not suspended in model {}", name, active_.model_id));
   install();
 }
 
-void Governor::install() {
+void DeploymentManager::install() {
   policy_ = active_.policy;
   for (const std::string& name : suspensions_.of(active_.model_id)) {
     const std::size_t id = index_of(names_.find(name).value_or(ClassId::kUnknown));
@@ -212,8 +212,8 @@ void Governor::install() {
   const ModelId model = add_model(active_.record);
   for (const ModelRecord& record : records_) policy_.barred.push_back(barred_classes(record));
   verdicts_->set_legend(class_list(), records_);
-  Models models{{active_.model_id, active_.model_source()}};
-  if (shadow_) models.shadow = {shadow()->model_id, shadow()->model_source()};
+  Models models{active_.model_name()};
+  if (shadow_) models.shadow = shadow()->model_name();
   {
     const std::scoped_lock lock(mutex_);
     models_ = std::move(models);
@@ -224,14 +224,14 @@ void Governor::install() {
   mode_.confirm(mode);
 }
 
-ModelId Governor::add_model(const ModelRecord& record) {
-  const ModelId number = catalog_.add(record.id, class_list());
+ModelId DeploymentManager::add_model(const ModelRecord& record) {
+  const ModelId number = name_table_.add(record.id, class_list());
   records_.resize(std::max(records_.size(), index_of(number) + 1));
   records_[index_of(number)] = record;
   return number;
 }
 
-std::vector<std::string> Governor::class_list() const {
+std::vector<std::string> DeploymentManager::class_list() const {
   std::vector<std::string> classes;
   classes.reserve(names_.size());
   for (std::size_t id = 0; id < names_.size(); ++id)
@@ -239,7 +239,7 @@ std::vector<std::string> Governor::class_list() const {
   return classes;
 }
 
-std::vector<bool> Governor::barred_classes(const ModelRecord& record) const {
+std::vector<bool> DeploymentManager::barred_classes(const ModelRecord& record) const {
   const std::vector<std::string> suspended = suspensions_.of(record.id);
   std::vector<bool> barred(policy_.treatments.size());
   for (std::size_t id = 0; id < barred.size(); ++id) {

@@ -1,4 +1,4 @@
-#include "daemon/journal/standard_error.h"
+#include "daemon/journal/journal.h"
 
 #include <atomic>
 #include <cstdio>
@@ -43,7 +43,7 @@ class StandardError {
       return;
     }
     writer_.write(lines);
-    // So that the last words before a crash get out.
+    // So that the last message before a crash gets out.
     if (started_ && caught_up) writer_.await_backlog(0, kPatience);
   }
 
@@ -53,19 +53,19 @@ class StandardError {
   static constexpr std::chrono::milliseconds kPatienceAtExit{500};
 
   // For the writer's thread.
-  void tell_of_losses() {
+  void report_losses() {
     const std::uint64_t lost = writer_.lost();
     writer_.write(fmt::format("flowsieved: warning: standard error lost {} messages\n",
-                              lost - std::exchange(told_, lost)));
+                              lost - std::exchange(reported_, lost)));
   }
 
   LineWriter writer_{Descriptor(STDERR_FILENO), kLargestBacklog, [this](int error) {
-                       if (error == 0) tell_of_losses();
+                       if (error == 0) report_losses();
                      }};
   std::atomic<bool> started_ = false;
   std::mutex mutex_;
   std::string unfinished_;
-  std::uint64_t told_ = 0;
+  std::uint64_t reported_ = 0;
 };
 
 }  // namespace

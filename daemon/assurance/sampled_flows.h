@@ -5,25 +5,26 @@
 #include <unordered_map>
 
 #include "core/flow/flow.h"
-#include "daemon/assurance/scorecard.h"
+#include "daemon/assurance/audited_rates.h"
 
 namespace flowsieve {
 
-// What one model made of a flow.
-struct Call {
-  std::shared_ptr<Scorecard> scorecard;  // null for no call
+// One model's class for a flow, and the rates that it counts for.
+struct Prediction {
+  std::shared_ptr<AuditedRates> rates;  // null if the model gave no verdict
   ClassId class_id{};
 };
 
 // The active model's and the shadow's.
-using Calls = std::array<Call, 2>;
+using Predictions = std::array<Prediction, 2>;
 
 // Joins the verdicts on sampled flows with the feedback on them, whichever comes first. Only flows
-// that the daemon chose by lot count, so that nobody's choice of what to report makes the rates.
-class Ledger {
+// that the daemon picked at random count, so that a labeller's choice of flows cannot bias the
+// rates.
+class SampledFlows {
  public:
   void begin(const Flow& flow);
-  void judge(const Flow& flow, Calls calls);
+  void add_verdict(const Flow& flow, Predictions predictions);
 
   // Says whether that is a sampled flow that had no label yet. `id` tells apart the flows that
   // share a Community ID; without it, the latest is meant.
@@ -37,17 +38,17 @@ class Ledger {
  private:
   struct Entry {
     std::uint64_t id;
-    std::optional<Calls> calls;
+    std::optional<Predictions> predictions;
     std::optional<TrueClass> truth;
   };
 
   struct Generation {
     std::unordered_map<std::uint64_t, Entry> entries;  // by a hash of the Community ID
-    std::uint64_t pending = 0;                         // those without calls
+    std::uint64_t pending = 0;                         // those without predictions
   };
 
   std::optional<Entry> take(std::uint64_t key);
-  void settle(std::uint64_t key, Entry entry);
+  void count_or_keep(std::uint64_t key, Entry entry);
 
   Generation young_;
   Generation old_;

@@ -1,9 +1,13 @@
+// The choices that outlast a restart, each in a small JSON file. An empty path keeps nothing.
 #pragma once
 
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "core/policy/policy.h"
 
@@ -22,22 +26,23 @@ class ModeSetting {
 
   Mode get() const;
 
-  // What is held, and how to end it.
+  // Says which mode is held, if any, and how to end that.
   std::optional<std::string> warning() const;
 
   // The operator's choice. A bypass takes effect at once, and any other mode with the next plan.
   void set(Mode mode);
 
-  // The configuration's mode, at each reload.
+  // Takes the configuration's mode, at each reload.
   void configure(Mode mode);
 
-  // Every worker has a plan with this mode.
+  // To be called once every worker has a plan with this mode.
   void confirm(Mode installed);
 
   // For one thread, which waits for the disk. Returns a warning if it fails.
   std::optional<std::string> save() const;
 
-  const std::string& file() const { return file_; }
+  // Waits until the last save would survive a power cut too.
+  void sync() const;
 
  private:
   Mode in_force() const;
@@ -48,6 +53,25 @@ class ModeSetting {
   Mode configured_;
   Mode latest_;  // of the configuration's changes and the choices that are not held
   std::optional<Mode> held_;
+};
+
+// The classes whose limits were found broken. Each belongs to a model, by its id: it holds whenever
+// that model is in force, by whatever way it came back, and for no other.
+class Suspensions {
+ public:
+  explicit Suspensions(std::string file);
+
+  // These say whether that changed anything. A file that cannot be written costs a warning.
+  bool add(const std::string& model, const std::string& name);
+  bool remove(const std::string& model, const std::string& name);
+
+  std::vector<std::string> of(const std::string& model) const;
+
+ private:
+  void save() const;
+
+  std::string file_;
+  std::map<std::string, std::set<std::string>> by_model_;
 };
 
 }  // namespace flowsieve

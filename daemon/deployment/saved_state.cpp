@@ -1,17 +1,40 @@
-#include "daemon/deployment/mode_setting.h"
+#include "daemon/deployment/saved_state.h"
 
 #include <filesystem>
 #include <fstream>
 #include <utility>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
-#include "daemon/deployment/state_file.h"
 #include "daemon/journal/journal.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 namespace {
+
+bool replace_file(const std::string& path, const std::string& text) {
+  const std::string draft = path + ".new";
+  unlink(draft.c_str());  // which a crash, or another user, may have left
+  std::ofstream out(draft);
+  out << text << '\n';
+  out.close();
+  return out && std::rename(draft.c_str(), path.c_str()) == 0;
+}
+
+bool remove_file(const std::string& path) {
+  return access(path.c_str(), F_OK) != 0 || std::remove(path.c_str()) == 0;
+}
+
+// Replaces the file in one step, or removes it if there is no `text`. Returns a warning if it
+// fails.
+std::optional<std::string> save_state(const std::string& path,
+                                      const std::optional<std::string>& text) {
+  if (path.empty() || (text ? replace_file(path, *text) : remove_file(path))) return std::nullopt;
+  return fmt::format("cannot write {}: {}; a restart would not know of this change", path,
+                     error_text(errno));
+}
 
 std::optional<Mode> read_held_mode(const std::string& file) {
   std::error_code error;
@@ -80,7 +103,7 @@ void ModeSetting::configure(Mode mode) {
   if (std::exchange(configured_, mode) != mode) latest_ = mode;
 }
 
-// A plan that was overtaken by another choice must not end the override.
+// If the mode has changed again since that plan was made, a bypass must stay on.
 void ModeSetting::confirm(Mode installed) {
   const std::scoped_lock lock(mutex_);
   if (installed == in_force()) bypass_(installed == Mode::kBypass);
@@ -92,6 +115,51 @@ std::optional<std::string> ModeSetting::save() const {
   if (held_) text = nlohmann::json{{"format", 1}, {"mode", name_of(*held_)}}.dump();
   lock.unlock();
   return save_state(file_, text);
+}
+
+void ModeSetting::sync() const {
+  if (file_.empty()) return;
+  const std::string folder = std::filesystem::path(file_).replace_filename(".");
+  for (const std::string& name : {file_, folder}) {
+    const Descriptor file(open(name.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    if (file.get() >= 0) fsync(file.get());
+  }
+}
+
+// A link must come up even after a crash has torn the file. The audit will find the breach again.
+Suspensions::Suspensions(std::string file) : file_(std::move(file)) {
+  std::ifstream in(file_);
+  if (!in) return;
+  try {
+    nlohmann::json::parse(in).at("suspended").get_to(by_model_);
+  } catch (const nlohmann::json::exception& fault) {
+    log_warning(fmt::format("{}: damaged, so no class starts suspended: {}", file_, fault.what()));
+  }
+}
+
+bool Suspensions::add(const std::string& model, const std::string& name) {
+  const bool added = by_model_[model].insert(name).second;
+  if (added) save();
+  return added;
+}
+
+bool Suspensions::remove(const std::string& model, const std::string& name) {
+  const auto names = by_model_.find(model);
+  if (names == by_model_.end() || names->second.erase(name) == 0) return false;
+  if (names->second.empty()) by_model_.erase(names);
+  save();
+  return true;
+}
+
+std::vector<std::string> Suspensions::of(const std::string& model) const {
+  const auto names = by_model_.find(model);
+  if (names == by_model_.end()) return {};
+  return {names->second.begin(), names->second.end()};
+}
+
+void Suspensions::save() const {
+  const nlohmann::json state{{"format", 1}, {"suspended", by_model_}};
+  if (const auto warning = save_state(file_, state.dump())) log_warning(*warning);
 }
 
 }  // namespace flowsieve

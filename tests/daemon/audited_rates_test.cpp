@@ -1,4 +1,4 @@
-#include "daemon/assurance/scorecard.h"
+#include "daemon/assurance/audited_rates.h"
 
 #include <algorithm>
 #include <random>
@@ -23,7 +23,7 @@ class SimulatedAudit {
       certificate.limits.push_back(
           {.limit = {.called = name, .at_most = limit}, .burst_factor = burst_factor});
     }
-    scorecard_.emplace("model", certificate, names, 1);
+    rates_.emplace("model", certificate, names, 1);
   }
 
   // Every class errs exactly at its limit, the first at so many times it. Gives the number of flows
@@ -38,8 +38,8 @@ class SimulatedAudit {
     auto called = ClassId::kUnknown;
     for (int flow = 1; flow <= flows; ++flow) {
       if (changes(random_)) called = static_cast<ClassId>(call(random_));
-      scorecard_->add(called, other);
-      if (called != ClassId::kUnknown) scorecard_->find_breaches(0, breaches);
+      rates_->add(called, other);
+      if (called != ClassId::kUnknown) rates_->find_breaches(0, breaches);
       if (!breaches.empty()) return flow;
     }
     return std::nullopt;
@@ -49,7 +49,7 @@ class SimulatedAudit {
   double limit_;
   double burst_factor_;
   std::mt19937_64 random_;
-  std::optional<Scorecard> scorecard_;
+  std::optional<AuditedRates> rates_;
 };
 
 void expect_rare_suspensions(double limit, int burst_factor, int runs, int flows) {
@@ -120,7 +120,7 @@ TEST(LiveRate, WaitsForFlowsThatCouldClearIt) {
   EXPECT_FALSE(rate.broken(2000));
 }
 
-TEST(Scorecard, CountsEachRateAsTrainingDoesForClassesThatTheLabellerKnows) {
+TEST(AuditedRates, CountsEachRateAsTrainingDoesForClassesThatTheLabellerKnows) {
   ClassNames names;
   const ClassId web = names.add("web");
   const ClassId app = names.add("app");
@@ -129,15 +129,14 @@ TEST(Scorecard, CountsEachRateAsTrainingDoesForClassesThatTheLabellerKnows) {
                                            {{Rate::kFar, "web", "mail", 0.1}},
                                            {{Rate::kFdr, "web", "mail", 0.1}},
                                            {{Rate::kFar, "app", {}, 0.1}}}};
-  Scorecard scorecard("model", certificate, names, 1);
+  AuditedRates rates("model", certificate, names, 1);
   const auto known = std::make_shared<const std::set<std::string, std::less<>>>(
       std::set<std::string, std::less<>>{"web", "mail"});
-  for (const char* truth : {"web", "web", "web", "mail", "unknown"})
-    scorecard.add(web, {truth, known});
-  for (const char* truth : {"web", "mail", "unknown"}) scorecard.add(app, {truth, known});
+  for (const char* truth : {"web", "web", "web", "mail", "unknown"}) rates.add(web, {truth, known});
+  for (const char* truth : {"web", "mail", "unknown"}) rates.add(app, {truth, known});
 
   std::vector<std::pair<int, int>> tallies;
-  for (const LimitReport& row : scorecard.report().limits)
+  for (const LimitReport& row : rates.report().limits)
     tallies.emplace_back(row.tally.errors, row.tally.flows);
   EXPECT_EQ(tallies, (decltype(tallies){{2, 4}, {2, 5}, {1, 2}, {1, 5}, {0, 0}}));
 }

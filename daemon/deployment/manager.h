@@ -8,53 +8,52 @@
 
 #include "daemon/dataplane/plan.h"
 #include "daemon/deployment/deployment.h"
-#include "daemon/deployment/mode_setting.h"
-#include "daemon/deployment/suspensions.h"
+#include "daemon/deployment/loader.h"
+#include "daemon/deployment/saved_state.h"
 #include "daemon/deployment/verdict_file.h"
-#include "daemon/export/catalog.h"
+#include "daemon/export/name_table.h"
 
 namespace flowsieve {
 
-struct ModelName {
-  std::string id;
-  std::string source;
-};
-
-// Decides which model, policy and mode are in force. A change that fails throws, and changes
-// nothing. For the control thread, except where it says otherwise.
-class Governor {
+// Holds the active deployment, the one before it and the shadow, and makes the workers' plan from
+// them, the mode and the suspensions. A change that returns a Load must run through the Loader, so
+// that no other comes between its steps. One that fails throws, and changes nothing. For the
+// control thread, except where it says otherwise.
+class DeploymentManager {
  public:
-  // The slow part of a change, for any thread, and the step that it returns for the control thread.
-  // No other such change may come between asking for it and that step.
-  using Load = std::function<std::function<void()>()>;
-
   struct Models {
     ModelName active;
     std::optional<ModelName> shadow;
   };
 
-  explicit Governor(Flags flags);
+  struct Reloads {
+    std::uint64_t succeeded = 0;
+    std::uint64_t failed = 0;
+    bool last_succeeded = true;
+  };
+
+  explicit DeploymentManager(Flags flags);
 
   // From now on, `install` gets each plan, the present one first.
-  void govern(std::function<void(Plan)> install);
+  void connect(std::function<void(Plan)> install);
 
   // With a model, the policy stays. Without one, the configuration and its model are read again.
-  Load reload(const std::optional<std::string>& model);
+  Loader::Load reload(const std::optional<std::string>& model);
   void note_failed_reload(const std::string& cause);
 
   // Swaps the present model and policy with those before the last reload that changed either.
-  Load rollback();
+  Loader::Load rollback();
 
   // Starts a candidate that acts on nothing or, without a model, stops it.
-  Load set_shadow(const std::optional<std::string>& model);
+  Loader::Load set_shadow(const std::optional<std::string>& model);
 
-  // A reload of the candidate, as it was when it was read.
-  Load promote();
+  // Makes the candidate the active model, without reading its file again.
+  Loader::Load promote();
 
   // Gives the workers a plan with the present mode.
   void install();
 
-  // Keeps the class's action off whenever that model is in force. Says whether that is news.
+  // Keeps the class's action off whenever that model is in force. Says whether it was on till now.
   bool suspend(const std::string& model_id, const std::string& name);
   void restore(const std::string& name);
 
@@ -65,7 +64,7 @@ class Governor {
   bool enforcing() const { return mode() == Mode::kEnforce && attachment_ == Attachment::kBridge; }
   std::optional<std::string> mode_warning() const;
 
-  // After `govern`.
+  // After `connect`.
   VerdictFile& verdicts() { return *verdicts_; }
 
   std::vector<std::string> warnings() const;
@@ -75,10 +74,8 @@ class Governor {
   const Suspensions& suspensions() const { return suspensions_; }
   const Policy& policy() const { return policy_; }  // without the suspended actions
   const ClassNames& class_names() const { return names_; }
-  const Catalog& catalog() const { return catalog_; }
-  std::uint64_t reloads() const { return reloads_; }
-  std::uint64_t failed_reloads() const { return failed_reloads_; }
-  bool last_reload_succeeded() const { return last_reload_succeeded_; }
+  const SharedNameTable& name_table() const { return name_table_; }
+  const Reloads& reloads() const { return reloads_; }
 
  private:
   struct Shadow {
@@ -87,8 +84,8 @@ class Governor {
   };
 
   void activate(Deployment next);
-  void announce(std::string_view change) const;
-  void review_shadow();
+  void log_change(std::string_view change) const;
+  void drop_unfit_shadow();
   void note_barred_classes(const ModelRecord& outgoing);
   ModelId add_model(const ModelRecord& record);
   std::vector<std::string> class_list() const;
@@ -101,7 +98,7 @@ class Governor {
   std::vector<ModelRecord> records_;  // by number
   std::optional<VerdictFile> verdicts_;
   std::vector<std::string> handover_warnings_;  // of the last change of model
-  Catalog catalog_{active_.settings.outlets.probe};
+  SharedNameTable name_table_{active_.settings.outlets.probe};
   Suspensions suspensions_{active_.settings.outlets.state_file("suspended.json")};
   Policy policy_;
   std::optional<Shadow> shadow_;
@@ -110,9 +107,7 @@ class Governor {
   mutable std::mutex mutex_;
   Models models_;  // under the mutex
   std::function<void(Plan)> install_;
-  std::uint64_t reloads_ = 0;
-  std::uint64_t failed_reloads_ = 0;
-  bool last_reload_succeeded_ = true;
+  Reloads reloads_;
 };
 
 }  // namespace flowsieve

@@ -1,4 +1,4 @@
-#include "daemon/export/catalog.h"
+#include "daemon/export/name_table.h"
 
 #include <algorithm>
 
@@ -6,8 +6,8 @@
 
 namespace flowsieve {
 
-void Names::append_event(std::string& out, const Flow& flow, Action action, bool verdict,
-                         std::optional<EndReason> end) const {
+void NameTable::append_event(std::string& out, const Flow& flow, Action action, bool verdict,
+                             std::optional<EndReason> end) const {
   append_eve(out, flow,
              {.type = verdict ? EveType::kVerdict : EveType::kFlow,
               .end = end,
@@ -17,15 +17,15 @@ void Names::append_event(std::string& out, const Flow& flow, Action action, bool
               .more = probe_member});
 }
 
-Catalog::Catalog(std::string_view probe) {
-  Names names{.probe_member = R"(,"probe":)"};
+SharedNameTable::SharedNameTable(std::string_view probe) {
+  NameTable names{.probe_member = R"(,"probe":)"};
   append_json_string(names.probe_member, probe);
-  names_ = std::make_shared<const Names>(std::move(names));
+  table_ = std::make_shared<const NameTable>(std::move(names));
 }
 
-ModelId Catalog::add(const std::string& model, std::vector<std::string> classes) {
-  auto next =
-      std::make_shared<Names>(Names{std::move(classes), names()->models, names()->probe_member});
+ModelId SharedNameTable::add(const std::string& model, std::vector<std::string> classes) {
+  auto next = std::make_shared<NameTable>(
+      NameTable{std::move(classes), get()->models, get()->probe_member});
   std::vector<std::string>& models = next->models;
   auto id = static_cast<std::size_t>(std::ranges::find(models, model) - models.begin());
   if (id == models.size()) {
@@ -34,7 +34,7 @@ ModelId Catalog::add(const std::string& model, std::vector<std::string> classes)
     models[id] = model;
   }
   const std::scoped_lock lock(mutex_);
-  names_ = std::move(next);
+  table_ = std::move(next);
   return static_cast<ModelId>(id);
 }
 
