@@ -10,12 +10,13 @@
 
 #include "cli/audit/inspector.h"
 #include "cli/audit/rotating_table.h"
-#include "cli/ctl/ctl_client.h"
+#include "cli/ctl/client.h"
 #include "cli/labels/extract.h"
 #include "cli/reports/progress.h"
 #include "io/capture/overwrite_check.h"
 #include "io/events/community_id.h"
 #include "io/system/capabilities.h"
+#include "io/system/posix.h"
 #include "io/system/printable.h"
 
 namespace flowsieve {

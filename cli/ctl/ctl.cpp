@@ -5,8 +5,9 @@
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
-#include "cli/ctl/ctl_views.h"
+#include "cli/ctl/views.h"
 #include "cli/reports/progress.h"
 #include "io/system/printable.h"
 
@@ -22,7 +23,7 @@ bool wants_table(const CtlOptions& options) {
   return options.format.empty() ? on_terminal() : options.format == "table";
 }
 
-// JSON leaves DEL and the C1 controls as they are.
+// JSON does not escape DEL and the C1 controls, which a terminal would act on.
 void print_json(std::string_view text) {
   fmt::print("{}\n", on_terminal() ? printable(text, Newlines::kKeep) : text);
 }
@@ -56,6 +57,7 @@ void change_daemon(const CtlOptions& options, std::string_view method, const Rpc
   wants_table(options) ? fmt::print("{}\n", in_force_view(answer)) : print_json(answer.dump());
 }
 
+// `seq` is the first member, so an event that is only passed on needs no parsing.
 std::uint64_t sequence_of(std::string_view event) {
   std::uint64_t sequence = 0;
   std::from_chars(&event[event.find(':') + 1], event.end(), sequence);
@@ -102,8 +104,8 @@ void ctl_flows(const CtlOptions& options) {
 
 void ctl_watch(const CtlOptions& options) {
   ControlClient client(options.socket);
-  if (options.class_name)
-    client.call("flows", {{"class", *options.class_name}, {"limit", 1}});  // or throws
+  // This throws at a class that the daemon does not know.
+  if (options.class_name) client.call("flows", {{"class", *options.class_name}, {"limit", 1}});
   client.call("subscribe");
   const bool as_table = wants_table(options);
   if (as_table) fmt::print("{}", event_header());

@@ -10,7 +10,8 @@
 #include <termios.h>
 
 #include "cli/ctl/ctl.h"
-#include "cli/ctl/ctl_views.h"
+#include "cli/ctl/views.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 namespace {

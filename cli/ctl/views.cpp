@@ -1,11 +1,11 @@
-#include "cli/ctl/ctl_views.h"
+#include "cli/ctl/views.h"
 
 #include <algorithm>
 
+#include <fmt/args.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "cli/ctl/ctl_assurance_view.h"
 #include "io/system/printable.h"
 
 namespace flowsieve {
@@ -14,6 +14,19 @@ namespace {
 constexpr std::string_view kEventColumns =
     "{:<12} {:<7} {:<5} {:<22} {:<22} {:>8} {:>9} {:<10} {:<10} {}\n";
 constexpr std::string_view kClassColumns = "{:<14} {:>10} {:>10} {:>12} {:>10}  {}\n";
+constexpr std::string_view kLimitColumns = "  {:<24} {:>7} {:>8} {:>10} {:>8}  {:<20} {}\n";
+
+// The lines of `ctl status` for each object of counters in `status`. A counter that its line does
+// not name is added at the end, and `:.0` hides one.
+constexpr std::array<std::pair<const char*, std::string_view>, 4> kCounterLines{{
+    {"packets",
+     "Packets  {received} received, {forwarded} forwarded, dropped {dropped}\n"
+     "         {marked} marked, in no flow {skipped}{bytes:.0}"},
+    {"flows",
+     "Flows    {active} of {capacity} in the table, {pending} pending, ended {ended}{begun:.0}"},
+    {"events", "Events   {total}, lost {lost}, subscribers {subscribers}"},
+    {"ipfix", "IPFIX    {sent} records, lost {lost}"},
+}};
 
 std::string text_in(const RpcValue& object, const char* key) {
   return printable(object.at(key).get<std::string>());
@@ -45,6 +58,21 @@ std::string itemised(const RpcValue& counts) {
   return parts.empty() ? "0" : fmt::format("{} ({})", sum_of(counts), fmt::join(parts, ", "));
 }
 
+std::string counter_line(std::string_view layout, const RpcValue& counters) {
+  fmt::dynamic_format_arg_store<fmt::format_context> named;
+  std::string others;
+  for (const auto& counter : counters.items()) {
+    const std::string& name = counter.key();
+    const std::string value =
+        counter.value().is_object() ? itemised(counter.value()) : counter.value().dump();
+    named.push_back(fmt::arg(name.c_str(), value));
+    if (layout.find('{' + name + '}') == std::string_view::npos &&
+        layout.find('{' + name + ':') == std::string_view::npos)
+      others += fmt::format(", {} {}", printable(name), value);
+  }
+  return fmt::vformat(layout, named) + others + '\n';
+}
+
 std::string action_of(const RpcValue& row) {
   std::string action = text_in(row, "action");
   if (row.contains("dscp")) return fmt::format("{} {}", action, count_in(row, "dscp"));
@@ -69,10 +97,56 @@ std::string headline(const RpcValue& status) {
   return view;
 }
 
-std::string table_line(const RpcValue& status) {
-  const RpcValue& flows = status.at("flows");
-  return fmt::format("Flows    {} of {} in the table, {} pending", count_in(flows, "active"),
-                     count_in(flows, "capacity"), count_in(flows, "pending"));
+std::string as_percent(const RpcValue& share) {
+  return fmt::format("{:.3g}%", 100 * share.get<double>());
+}
+
+std::string drift_line(const RpcValue& drift) {
+  if (drift.is_null()) return "Drift    not measured: the model has no baseline; train it again\n";
+  return fmt::format("Drift    {:.2f}{} over {} flows, {} unknown against {} in training\n",
+                     drift.at("overall").get<double>(), drift.at("alarm") ? " (ALARM)" : "",
+                     drift.at("flows").dump(), as_percent(drift.at("unknown_share")),
+                     as_percent(drift.at("baseline_unknown_share")));
+}
+
+std::string limit_row(const RpcValue& row) {
+  std::string name = row.at("class");
+  if (row.at("true_class").is_string()) name = row["true_class"].get<std::string>() + ":" + name;
+  const char* state = row.at("upper") <= row.at("limit") ? "kept" : "too early to tell";
+  return fmt::format(
+      kLimitColumns,
+      fmt::format("{}({})", row.at("rate") == "far" ? "FAR" : "FDR", printable(name)),
+      as_percent(row.at("limit")), row.at("errors").dump(), row.at("flows").dump(),
+      as_percent(row.at("seen")),
+      as_percent(row.at("lower")) + " to " + as_percent(row.at("upper")),
+      row.at("broken") ? "BROKEN" : state);
+}
+
+std::string audited_rates(const RpcValue& audit) {
+  std::string view;
+  if (!audit.at("limits").empty())
+    view =
+        fmt::format(kLimitColumns, "rate", "limit", "errors", "flows", "seen", "interval", "state");
+  for (const RpcValue& row : audit.at("limits")) view += limit_row(row);
+  const std::vector<std::string> suspended = audit.at("suspended");
+  if (!suspended.empty())
+    view += printable(fmt::format("  SUSPENDED: {}", fmt::join(suspended, ", "))) + '\n';
+  return view;
+}
+
+std::string audit_line(const RpcValue& audit) {
+  if (audit.at("one_in") == 0) return "Audit    off\n";
+  return fmt::format("Audit    1 flow in {}, {} sampled, {} unlabelled, takers {}\n",
+                     audit.at("one_in").dump(), audit.at("sampled").dump(),
+                     as_percent(audit.at("unlabelled_share")), audit.at("takers").dump());
+}
+
+std::string shadow_lines(const RpcValue& shadow) {
+  if (shadow.is_null()) return "";
+  return fmt::format("Shadow   model {} ({}) agrees on {} of {} flows, {} skipped\n{}",
+                     text_in(shadow.at("model"), "id"), text_in(shadow.at("model"), "source"),
+                     as_percent(shadow.at("agreement")), count_in(shadow, "compared"),
+                     count_in(shadow, "skipped"), audited_rates(shadow.at("audit")));
 }
 
 std::string endpoint_of(const RpcValue& event, const char* address_key, const char* port_key) {
@@ -93,22 +167,13 @@ std::string in_force_view(const RpcValue& answer) {
 }
 
 std::string status_view(const RpcValue& status) {
-  const RpcValue& packets = status.at("packets");
-  const RpcValue& events = status.at("events");
   std::string view = headline(status);
-  view +=
-      fmt::format("Packets  {} received, {} forwarded, dropped {}\n", count_in(packets, "received"),
-                  count_in(packets, "forwarded"), itemised(packets.at("dropped")));
-  view += fmt::format("         {} marked, in no flow {}\n", count_in(packets, "marked"),
-                      itemised(packets.at("skipped")));
-  view +=
-      fmt::format("{}, ended {}\n", table_line(status), itemised(status.at("flows").at("ended")));
-  view += fmt::format("Events   {}, lost {}, subscribers {}\n", count_in(events, "total"),
-                      itemised(events.at("lost")), count_in(events, "subscribers"));
-  if (status.contains("ipfix"))
-    view += fmt::format("IPFIX    {} records, lost {}\n", count_in(status["ipfix"], "sent"),
-                        count_in(status["ipfix"], "lost"));
-  view += fmt::format("Reloads  {}\n{}\n", itemised(status.at("reloads")), assurance_view(status));
+  for (const auto& [key, layout] : kCounterLines) {
+    if (status.contains(key)) view += counter_line(layout, status[key]);
+  }
+  view += "Reloads  " + itemised(status.at("reloads")) + '\n' + drift_line(status.at("drift"));
+  view += audit_line(status.at("audit")) + audited_rates(status.at("audit"));
+  view += shadow_lines(status.at("shadow")) + '\n';
   view += fmt::format(kClassColumns, "class", "flows", "packets", "bytes", "dropped", "action");
   for (const RpcValue& row : status.at("classes")) {
     view += fmt::format(kClassColumns, text_in(row, "name"), count_in(row, "verdicts"),
@@ -136,7 +201,10 @@ std::string top_view(const RpcValue& before, const RpcValue& now) {
   view += fmt::format(
       "Traffic  {}, {} packets/s, {} dropped/s\n", with_prefix(8 * rate("/packets/bytes"), "bit/s"),
       with_prefix(rate("/packets/received")), with_prefix(rate("/packets/dropped")));
-  view += fmt::format("{}, {} new/s\nBusy    ", table_line(now), with_prefix(rate("/flows/begun")));
+  const RpcValue& flows = now.at("flows");
+  view += fmt::format("Flows    {} of {} in the table, {} pending, {} new/s\nBusy    ",
+                      count_in(flows, "active"), count_in(flows, "capacity"),
+                      count_in(flows, "pending"), with_prefix(rate("/flows/begun")));
   for (std::size_t worker = 0; worker < now.at("workers").size(); ++worker) {
     view += fmt::format(" {:.0f}%", 100 * rate(fmt::format("/workers/{}/busy_seconds", worker)));
   }

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "cli/ctl/ctl_client.h"
+#include "cli/ctl/client.h"
 
 namespace flowsieve {
 
