@@ -2,6 +2,7 @@
 
 #include <charconv>
 #include <filesystem>
+#include <sstream>
 
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
@@ -36,20 +37,52 @@ void print_event(std::string_view event, bool as_table) {
   }
 }
 
-// Prints the flows of a page, and returns the page without them. Parsing them would take ten times
-// as long as all the rest. Text within JSON has its quotes escaped, so it is never taken for a
-// border.
-RpcValue print_flows(std::string_view page, bool as_table) {
-  constexpr std::string_view kBorder = R"(,{"timestamp":)";
-  const std::size_t first = page.find('[') + 1;
-  const std::size_t end = page.rfind(']');
-  for (std::string_view flows = page.substr(first, end - first); !flows.empty();) {
-    const std::string_view flow = flows.substr(0, flows.find(kBorder));
-    print_event(flow, as_table);
-    flows.remove_prefix(std::min(flow.size() + 1, flows.size()));
+// Finds the text of each flow in a page. Making a value of each and printing that would take three
+// times as long, and would respell its numbers.
+class FlowPageReader {
+ public:
+  explicit FlowPageReader(std::string_view page) : in_(std::string(page)) {
+    RpcValue::sax_parse(in_, this);
   }
-  return RpcValue::parse(std::string(page.substr(0, first)).append(page.substr(end)));
-}
+
+  std::vector<std::string_view> flows;
+  std::optional<std::uint64_t> next;  // the cursor of the next page
+
+  // The rest is for the parser.
+  bool start_object(std::size_t /*size*/) {
+    if (++depth_ == kFlowDepth) start_ = position() - 1;
+    return true;
+  }
+  bool end_object() {
+    if (depth_-- == kFlowDepth) flows.push_back(in_.view().substr(start_, position() - start_));
+    return true;
+  }
+  bool number_unsigned(std::uint64_t number) {
+    if (depth_ < kFlowDepth) next = number;
+    return true;
+  }
+  static bool null() { return true; }
+  static bool boolean(const auto&... /*value*/) { return true; }
+  static bool number_integer(const auto&... /*value*/) { return true; }
+  static bool number_float(const auto&... /*value*/) { return true; }
+  static bool string(const auto&... /*value*/) { return true; }
+  static bool binary(const auto&... /*value*/) { return true; }
+  static bool key(const auto&... /*name*/) { return true; }
+  static bool start_array(const auto&... /*size*/) { return true; }
+  static bool end_array() { return true; }
+  static bool parse_error(auto /*position*/, const auto& /*token*/, const std::exception& error) {
+    throw std::runtime_error(error.what());
+  }
+
+ private:
+  static constexpr int kFlowDepth = 2;
+
+  std::size_t position() { return in_.tellg(); }
+
+  std::istringstream in_;
+  int depth_ = 0;
+  std::size_t start_ = 0;
+};
 
 void change_daemon(const CtlOptions& options, std::string_view method, const RpcValue& parameters) {
   const RpcValue answer = ControlClient(options.socket).call(method, parameters);
@@ -95,10 +128,12 @@ void ctl_flows(const CtlOptions& options) {
   for (std::uint64_t left = options.count; left > 0;) {
     const std::uint64_t limit = std::min<std::uint64_t>(left, kLargestFlowPage);
     query["limit"] = limit;
-    const std::string_view page = client.call_for_text("flows", query);
+    const FlowPageReader page(client.call_for_text("flows", query));
     if (as_table && left == options.count) fmt::print("{}", event_header());
-    query["cursor"] = print_flows(page, as_table).at("next");
-    left = query["cursor"].is_null() ? 0 : left - limit;
+    for (const std::string_view flow : page.flows) print_event(flow, as_table);
+    if (!page.next) break;
+    query["cursor"] = *page.next;
+    left -= limit;
   }
 }
 
