@@ -12,6 +12,7 @@ function(flowsieve_bench name)
 endfunction()
 
 flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES io_capture tests_support PkgConfig::pcap)
+flowsieve_bench(suspension_bench SOURCES suspension_bench.cpp LIBRARIES daemon_assurance)
 flowsieve_bench(made_link SOURCES made_link.cpp LIBRARIES tests_support fmt::fmt)
 flowsieve_bench(table_bench SOURCES table_bench.cpp
                 LIBRARIES models_chain flowsieve_dpdk tests_support fmt::fmt)

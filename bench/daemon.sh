@@ -145,4 +145,6 @@ bench_control() (
   stop "$daemon"
 )
 
+bench_suspension() { "$tools/suspension_bench"; }
+
 bench_sampling() { "$tools/sampling_cost" "$(busy_link)"; }
