@@ -98,13 +98,14 @@ class AuditedLink : public BridgedLink {
     }));
   }
 
-  // Reports on every verdict that has had none, and gives the number accepted.
+  std::vector<Json> verdicts() const {
+    std::vector<Json> events = daemon->events();
+    std::erase_if(events, [](const Json& event) { return event["event_type"] != "verdict"; });
+    return events;
+  }
+
+  // Reports on every verdict, and gives the number accepted.
   int report_all_as(const std::string& truth) {
-    const auto verdicts = [&] {
-      std::vector<Json> events = daemon->events();
-      std::erase_if(events, [](const Json& event) { return event["event_type"] != "verdict"; });
-      return events;
-    };
     EXPECT_TRUE(eventually([&] { return verdicts().size() == last_port; }));
     Json reports = Json::array();
     for (const Json& event : verdicts())
@@ -127,9 +128,14 @@ class AuditedLink : public BridgedLink {
 TEST_F(AuditedLink, SuspendsAClassForJustTheModelThatBrokeItsLimit) {
   const std::string state = "STATE_DIRECTORY=" + files.path();
   bridge(configuration, {"env", state});
+  const auto voice_packets = [&] {
+    return daemon->metric(R"(flowsieve_class_packets_total{class="voice"})");
+  };
   const auto marks_voice = [&] {
     const std::uint64_t before = daemon->count("/packets/marked");
+    const double judged = voice_packets();
     send_flows(1, kVoiceSize);
+    EXPECT_TRUE(eventually([&] { return voice_packets() >= judged + 3; }));
     return daemon->count("/packets/marked") > before;
   };
   send_flows(30, kVoiceSize);
@@ -162,13 +168,12 @@ TEST_F(AuditedLink, CountsOnlyTheFlowsThatItSampled) {
   send_flows(400, kVoiceSize);
   const int accepted = report_all_as("voice");
   EXPECT_NEAR(accepted, 100, 50);
-  EXPECT_EQ(std::ranges::count_if(daemon->events(),
+  EXPECT_EQ(std::ranges::count_if(verdicts(),
                                   [](const Json& event) { return event.contains("sampled"); }),
             accepted);
   EXPECT_EQ(daemon->count("/audit/reports/ignored"), 400 - accepted);
   EXPECT_TRUE(suspended().empty());
-  const std::string metrics = files.write("metrics", daemon->scrape());
-  const Finished check = run({"sh", "-c", "promtool check metrics <" + metrics});
+  const Finished check = run({"promtool", "check", "metrics"}, daemon->scrape());
   EXPECT_EQ(check.status, 0) << check.err;
 }
 

@@ -190,7 +190,7 @@ TEST_F(DaemonControl, HasEveryMetricInItsManual) {
 // A bridge whose configuration drops one flow's last three packets.
 class DaemonHeldMode : public testing::Test {
  protected:
-  // Kills the one before.
+  // Kills the daemon, if one runs, and starts another.
   void start() {
     daemon.reset();
     std::filesystem::remove(state.path("verdicts.bin"));  // so that the flow is new each time
@@ -203,7 +203,7 @@ class DaemonHeldMode : public testing::Test {
     return {{"policy", {{"mode", mode}, {"classes", {{"banned", {{"action", "drop"}}}}}}}};
   }
 
-  // The answer does not wait long for a slow disk.
+  // Until the mode is saved. While the disk is slow, the answer comes first and has a warning.
   void set_mode(const std::string& mode) {
     ASSERT_TRUE(eventually([&] { return daemon->ctl({"mode", mode}).err.empty(); }));
   }
@@ -214,7 +214,7 @@ class DaemonHeldMode : public testing::Test {
     set_mode(mode);
     start();
     ASSERT_EQ(daemon->status()["mode"], mode);
-    EXPECT_EQ(daemon->count("/packets/forwarded"), 8);
+    EXPECT_TRUE(daemon->has_forwarded(8));
     EXPECT_THAT(daemon->process().err(), HasSubstr(advice));
 
     daemon->configure(policy("observe"));
@@ -229,7 +229,8 @@ class DaemonHeldMode : public testing::Test {
     set_mode("enforce");
     start();
     EXPECT_EQ(daemon->status()["mode"], "enforce");
-    EXPECT_EQ(daemon->count("/packets/forwarded"), 5);
+    EXPECT_TRUE(eventually([&] { return daemon->count("/packets/dropped/policy") == 3; }));
+    EXPECT_TRUE(daemon->has_forwarded(5));
   }
 
   TempDir inputs;
@@ -254,8 +255,12 @@ TEST_F(DaemonHeldMode, ADamagedFileIsABypass) {
 
 TEST_F(DaemonHeldMode, BypassesAndWarnsWhenItCannotSave) {
   start();
-  std::filesystem::remove(state.path());
-  const Finished end = daemon->ctl({"mode", "bypass"});
+  std::filesystem::create_directory(state.path("mode.json"));
+  Finished end;
+  EXPECT_TRUE(eventually([&] {
+    end = daemon->ctl({"mode", "bypass"});
+    return end.err.find("cannot write") != std::string::npos;
+  }));
   EXPECT_EQ(end.status, 0);
   EXPECT_THAT(end.err, HasSubstr("a restart would not"));
   EXPECT_EQ(daemon->status()["mode"], "bypass");

@@ -1,4 +1,4 @@
-// Each test holds an obstacle for good, and expects the daemon to answer all the same.
+// Each test blocks something that the daemon uses, and expects it to answer all the same.
 
 #include <csignal>
 #include <list>
@@ -143,9 +143,13 @@ TEST(DaemonStalls, BypassesWhileAWorkerIsStuckAndRequestsPileUp) {
   Daemon daemon(capture_tap(files, {}), {{"workers", 2}});
   pid_t worker = 0;
   const std::string tasks = "/proc/" + std::to_string(daemon.process().pid()) + "/task";
-  for (const auto& task : std::filesystem::directory_iterator(tasks)) {
-    if (read_file(task.path() / "comm") == "worker-1\n") worker = std::stoi(task.path().filename());
-  }
+  ASSERT_TRUE(eventually([&] {
+    for (const auto& task : std::filesystem::directory_iterator(tasks)) {
+      if (read_file(task.path() / "comm") == "worker-1\n")
+        worker = std::stoi(task.path().filename());
+    }
+    return worker != 0;
+  }));
   ASSERT_EQ(ptrace(PTRACE_SEIZE, worker, nullptr, nullptr), 0);
   ptrace(PTRACE_INTERRUPT, worker, nullptr, nullptr);
   waitpid(worker, nullptr, __WALL);

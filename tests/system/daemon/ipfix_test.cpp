@@ -16,13 +16,19 @@ using testing::HasSubstr;
 // On a free port of loopback.
 struct UdpListener {
   UdpListener() {
-    sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     checked(bind(socket.get(), reinterpret_cast<sockaddr*>(&address), size), "bind");
     getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
     port = std::to_string(ntohs(address.sin_port));
   }
 
+  // Connected to itself, it refuses every other sender, and no other test can take the port.
+  void refuse_others() const {
+    checked(connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address),
+            "connect");
+  }
+
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   Descriptor socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   std::string port;
 };
@@ -108,7 +114,9 @@ TEST(Ipfix, CountsWhatACollectorThatIsDownHasMissed) {
   const TempDir files;
   std::vector<Frames> flows;
   for (int port = 1; port <= 300; ++port) flows.push_back(exchange(kBulkSize, port).frames());
-  Daemon daemon(capture_tap(files, merge(flows)), {{"ipfix", "127.0.0.1:" + UdpListener().port},
+  const UdpListener collector;
+  collector.refuse_others();
+  Daemon daemon(capture_tap(files, merge(flows)), {{"ipfix", "127.0.0.1:" + collector.port},
                                                    {"flows", {{"timeouts", {{"udp", 1}}}}}});
   EXPECT_TRUE(daemon.has_forwarded(2400));
   EXPECT_TRUE(eventually([&] {

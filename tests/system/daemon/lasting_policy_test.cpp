@@ -29,17 +29,19 @@ class BannedFlows : public BridgedLink {
     tcp.handshake();
     for (int i = 0; i < 3; ++i) tcp.client(kBannedSize).server(kBannedSize);
     const std::uint64_t before = dropped();
-    for (const TestFrame& frame : merge({tcp.frames(), udp.frames()})) send(frame);
+    const RawSocket wire(*client);
+    for (const TestFrame& frame : merge({tcp.frames(), udp.frames()})) wire.send(frame.bytes);
     ASSERT_TRUE(eventually([&] { return dropped() >= before + 2; }));
   }
 
-  // Of ten packets of each, with a size that would name no class.
+  // Sends ten more packets of each flow, of a size that would name no class.
   std::uint64_t dropped_on_resuming() {
     const std::uint64_t before = dropped();
     const std::uint64_t received = tracked();
+    const RawSocket wire(*client);
     for (int i = 0; i < 10; ++i) {
-      send(tcp.server(kUnknownSize).frames().back());
-      send(udp.server(kUnknownSize).frames().back());
+      wire.send(tcp.server(kUnknownSize).frames().back().bytes);
+      wire.send(udp.server(kUnknownSize).frames().back().bytes);
     }
     EXPECT_TRUE(eventually([&] { return tracked() == received + 20; }));
     return dropped() - before;
@@ -56,7 +58,6 @@ class BannedFlows : public BridgedLink {
   TempDir state;
 
  private:
-  void send(const TestFrame& frame) const { RawSocket(*client).send(frame.bytes); }
   std::uint64_t dropped() const { return daemon->count("/packets/dropped/policy"); }
 
   std::uint64_t tracked() const {
@@ -76,7 +77,8 @@ TEST_F(BannedFlows, StayDroppedAfterTheirTimeout) {
   begin_flows();
   await_timeouts();
   EXPECT_EQ(dropped_on_resuming(), 20);
-  const Json flow = daemon->call("flows")["result"]["flows"].at(0);
+  daemon->stop();
+  const Json flow = daemon->events().back();
   EXPECT_EQ(flow["class"], "banned");
   EXPECT_EQ(flow["src_ip"], "192.0.2.1");
   EXPECT_EQ(flow["remembered"], true);
@@ -85,9 +87,9 @@ TEST_F(BannedFlows, StayDroppedAfterTheirTimeout) {
 TEST_F(BannedFlows, StayDroppedAfterALongBypass) {
   start(dropping("banned", short_timeouts()));
   begin_flows();
-  daemon->ctl({"mode", "bypass"});
+  ASSERT_EQ(daemon->ctl({"mode", "bypass"}).status, 0);
   await_timeouts();
-  daemon->ctl({"mode", "enforce"});
+  ASSERT_EQ(daemon->ctl({"mode", "enforce"}).status, 0);
   EXPECT_EQ(dropped_on_resuming(), 20);
 }
 
