@@ -14,7 +14,7 @@
 
 #include "cli/reports/progress.h"
 #include "core/packet/headers.h"
-#include "io/capture/pass.h"
+#include "io/capture/replay.h"
 #include "tests/support/bytes.h"
 
 namespace flowsieve {

@@ -14,7 +14,7 @@
 #include "models/chain/chain.h"
 #include "models/chain/model_file.h"
 #include "models/dataset/flow_table.h"
-#include "models/training/libsvm_points.h"
+#include "models/training/gaussian_svm.h"
 
 namespace flowsieve {
 namespace {

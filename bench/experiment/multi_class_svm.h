@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "models/chain/encoding.h"
-#include "models/training/libsvm_points.h"
+#include "models/training/gaussian_svm.h"
 #include "models/training/split.h"
 
 namespace flowsieve {

@@ -14,8 +14,8 @@
 #include "models/evaluation/evaluation.h"
 #include "models/evaluation/html.h"
 #include "models/evaluation/wording.h"
-#include "models/training/goals.h"
-#include "models/training/pool.h"
+#include "models/training/candidate_features.h"
+#include "models/training/stage_specs.h"
 #include "models/training/trainer.h"
 
 namespace flowsieve {
@@ -67,9 +67,9 @@ Data load(const std::string& june, const std::string& july) {
 }
 
 TrainOptions options_with(std::vector<LimitRequest> limits, Rule rule) {
-  const std::string pool = "default";
+  const std::string word = "default";
   return {.classes = {kClasses.begin(), kClasses.end()},
-          .features = flow_feature_pool({&pool, 1}, {WindowKind::kData}, Kernel::kGaussian),
+          .features = candidate_features({&word, 1}, {WindowKind::kData}, Kernel::kGaussian),
           .limits = std::move(limits),
           .rule = rule};
 }
@@ -143,9 +143,9 @@ std::string try_limit(const LimitRequest& request, std::vector<Outcome> outcomes
       "published rule", train_model(data.hour, options_with({request}, Rule::kPublished)), data));
   outcomes.push_back(outcome_of("certified, all flows", train_model(data.history, ours), data));
 
-  const auto goals = make_goals(data.history, ours);
-  const Constraint limit = std::ranges::find(goals, false, [](const Goal& goal) {
-                             return goal.constraints.empty();
+  const auto specs = stage_specs(data.history, ours);
+  const Constraint limit = std::ranges::find(specs, false, [](const StageSpec& spec) {
+                             return spec.constraints.empty();
                            })->constraints[0];
   const std::string name = name_of(limit_of(limit, data.later.names));
   const std::string title = fmt::format("{} ≤ {}", name, percent(limit.at_most));

@@ -1,1 +1,1 @@
-flowsieve_folder(PUBLIC cli_ctl cli_labels)
+flowsieve_folder(PUBLIC cli_labels)

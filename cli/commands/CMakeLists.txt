@@ -1,1 +1,1 @@
-flowsieve_folder(PUBLIC cli_audit cli_logs models_baselines CLI11::CLI11)
+flowsieve_folder(PUBLIC cli_audit cli_ctl cli_logs models_baselines CLI11::CLI11)

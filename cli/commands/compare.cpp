@@ -1,62 +1,70 @@
-#include "cli/commands/compare.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "cli/commands/clue_collector.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/training_arguments.h"
 #include "cli/reports/progress.h"
 #include "io/capture/overwrite_check.h"
 #include "io/system/errors.h"
-#include "io/system/output_file.h"
 #include "models/baselines/comparison.h"
 #include "models/dataset/cell_values.h"
-#include "models/training/goals.h"
 #include "models/training/split.h"
+#include "models/training/stage_specs.h"
 
 namespace flowsieve {
 namespace {
+
+struct CompareArguments {
+  TrainArguments training;
+  std::optional<Kernel> kernel;
+  std::vector<std::string> test;
+  std::vector<std::string> methods;  // empty for all that apply
+  std::optional<std::size_t> sample;
+  std::string format;
+  std::string report;
+};
 
 constexpr double kTestShare = 0.4;
 constexpr std::size_t kMostTestRows = 100'000;
 constexpr std::size_t kMostGaussianStages = 6;  // more would take minutes
 
 // Each of these gives, in words, where the test rows come from.
-std::string hold_out_test(Contest& contest) {
-  Split split = split_rows(contest.dataset, kTestShare, contest.options.seed);
+std::string hold_out_test(ComparisonSetup& setup) {
+  Split split = split_rows(setup.dataset, kTestShare, setup.options.seed);
   if (split.held_out.empty()) throw std::runtime_error("too few rows to hold some out; add --test");
-  contest.training = std::move(split.training);
-  contest.test = std::move(split.held_out);
+  setup.training = std::move(split.training);
+  setup.test = std::move(split.held_out);
   return fmt::format("{} {} of each label",
                      split.kind == SplitKind::kTime ? "the latest" : "a random",
                      percent(kTestShare));
 }
 
-std::string load_test(Contest& contest, const CompareArguments& arguments, Inputs found,
-                      const LoadHooks& hooks) {
-  Dataset& dataset = contest.dataset;
-  contest.training = all_rows(dataset);
+std::string load_test(ComparisonSetup& setup, const CompareArguments& arguments, Inputs found) {
+  Dataset& dataset = setup.dataset;
+  setup.training = all_rows(dataset);
   const TableNeeds needs{.window_kind = dataset.window.kind,
                          .window_length = dataset.window.length,
-                         .features = contest.options.features};
-  dataset = load_dataset({arguments.test, arguments.training.inputs.label}, std::move(found),
-                         std::move(dataset), needs, hooks);
-  for (Row row = contest.training.size(); row < dataset.size(); ++row) contest.test.push_back(row);
+                         .features = setup.options.features};
+  load_into(dataset, {arguments.test, arguments.training.inputs.label}, std::move(found), needs,
+            &setup.keys);
+  for (Row row = setup.training.size(); row < dataset.size(); ++row) setup.test.push_back(row);
   return fmt::format("from {}", fmt::join(arguments.test, ", "));
 }
 
 // Also refuses classes and limits that do not fit the data, before the long work begins.
-void choose_kernel(Contest& contest, const CompareArguments& arguments) {
-  const std::size_t stages = make_goals(contest.dataset, contest.options).size();
+void choose_kernel(ComparisonSetup& setup, const CompareArguments& arguments) {
+  const std::size_t stages = stage_specs(setup.dataset, setup.options).size();
   TrainArguments training = arguments.training;
   training.kernel =
       arguments.kernel.value_or(stages > kMostGaussianStages ? Kernel::kMatch : Kernel::kGaussian);
-  contest.options.kernel = training.kernel;
-  contest.options.features = feature_pool(training, contest.dataset);
+  setup.options.kernel = training.kernel;
+  setup.options.features = candidates_for(training, setup.dataset);
 }
 
-std::vector<Method> chosen_methods(const Contest& contest, const CompareArguments& arguments) {
-  std::vector<Method> methods = methods_for(contest);
+std::vector<Method> chosen_methods(const ComparisonSetup& setup,
+                                   const CompareArguments& arguments) {
+  std::vector<Method> methods = methods_for(setup);
   std::vector<std::string> names;
   for (Method& method : methods) {
     names.push_back(method.name);
@@ -73,14 +81,15 @@ std::vector<Method> chosen_methods(const Contest& contest, const CompareArgument
   return methods;
 }
 
-std::vector<MethodResult> run_with_progress(Contest& contest, const CompareArguments& arguments) {
+std::vector<MethodResult> run_with_progress(ComparisonSetup& setup,
+                                            const CompareArguments& arguments) {
   Progress progress("Comparing");
   std::string running;
   double done = 0;
-  contest.options.progress = [&](double /*share*/, std::string_view activity) {
+  setup.options.progress = [&](double /*share*/, std::string_view activity) {
     progress.update(done, fmt::format("{}, {}", running, activity));
   };
-  return run_methods(contest, chosen_methods(contest, arguments),
+  return run_methods(setup, chosen_methods(setup, arguments),
                      [&](double share, std::string_view method) {
                        std::tie(done, running) = std::pair{share, method};
                        progress.update(done, running);
@@ -88,37 +97,31 @@ std::vector<MethodResult> run_with_progress(Contest& contest, const CompareArgum
 }
 
 Comparison make_comparison(const CompareArguments& arguments, Inputs training, Inputs test) {
-  ClueCollector collector;
-  Contest contest{.dataset = flow_dataset(), .options = options_of(arguments.training)};
-  contest.dataset = load_training_set(arguments.training, std::move(training), collector.hooks());
-  choose_kernel(contest, arguments);
-  Comparison comparison{
-      .noun = noun_for(contest.dataset.texts.has_value()),
-      .split = arguments.test.empty()
-                   ? hold_out_test(contest)
-                   : load_test(contest, arguments, std::move(test), collector.hooks())};
-  contest.clues = collector.take();
-  if (contest.test.size() > kMostTestRows) {
+  ComparisonSetup setup{.dataset = flow_dataset(), .options = options_of(arguments.training)};
+  setup.dataset = load_training_set(arguments.training, std::move(training), &setup.keys);
+  choose_kernel(setup, arguments);
+  Comparison comparison{.noun = noun_for(setup.dataset.texts.has_value()),
+                        .split = arguments.test.empty()
+                                     ? hold_out_test(setup)
+                                     : load_test(setup, arguments, std::move(test))};
+  if (setup.test.size() > kMostTestRows) {
     comparison.split =
-        fmt::format("a sample of {}, {}", with_commas(contest.test.size()), comparison.split);
-    contest.test =
-        stratified_sample(contest.dataset, contest.test, kMostTestRows, contest.options.seed);
+        fmt::format("a sample of {}, {}", with_commas(setup.test.size()), comparison.split);
+    setup.test = stratified_sample(setup.dataset, setup.test, kMostTestRows, setup.options.seed);
   }
-  comparison.training_rows = contest.training.size();
-  comparison.test_rows = contest.test.size();
-  for (MethodResult& result : run_with_progress(contest, arguments)) {
+  comparison.training_rows = setup.training.size();
+  comparison.test_rows = setup.test.size();
+  for (MethodResult& result : run_with_progress(setup, arguments)) {
     if (result.failure.empty()) {
       comparison.results.push_back(std::move(result));
     } else {
-      std::erase(result.failure, '\n');  // a shortage of flows has a line for each limit
+      std::erase(result.failure, '\n');  // TooFewFlows has a line for each limit
       warn(fmt::format("{} is left out: {}", result.name, result.failure));
     }
   }
   if (comparison.results.empty()) throw std::runtime_error("no method could be trained");
   return comparison;
 }
-
-}  // namespace
 
 void compare(const CompareArguments& arguments) try {
   const LabelledInputs& inputs = arguments.training.inputs;
@@ -130,14 +133,38 @@ void compare(const CompareArguments& arguments) try {
   if (!arguments.report.empty()) report.emplace(arguments.report);
   const Comparison comparison = make_comparison(arguments, std::move(training), std::move(test));
   if (report) {
-    report->write(comparison_report(comparison));
+    report->write(comparison_html(comparison));
     report->commit();
   }
-  OutputFile out("");
-  out.write(arguments.format == "json" ? comparison_json(comparison) : comparison_text(comparison));
-  out.commit();
+  print_result(arguments.format == "json" ? comparison_json(comparison)
+                                          : comparison_text(comparison));
 } catch (const BadRequest& error) {
   throw ExitError(kWrongUsage, error.what());
+}
+
+}  // namespace
+
+void add_compare(CLI::App& app) {
+  const auto [command, arguments] = add_command(
+      app, "compare", "Score the chain beside the standard methods, on your data", compare);
+  add_labelled_inputs(command, arguments.training.inputs);
+  add_list(command, "--test", arguments.test, "By default the latest 40% of each label")
+      ->type_name("INPUT");
+  command.add_option("--format", arguments.format, "By default table")
+      ->check(CLI::IsMember({"table", "json"}));
+  command.add_option("--report", arguments.report, "Also write a page")->type_name("FILE.html");
+  add_list(command, "--methods", arguments.methods, "By default all that apply")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  command
+      .add_option(
+          "--sample", arguments.sample,
+          "Train every method on this many rows; by default, on what it can in some seconds")
+      ->check(CLI::Range(500, 1'000'000'000));
+  add_limit_options(command, arguments.training);
+  add_choice(command, "--kernel", arguments.kernel, kKernels,
+             "The chain's; by default gaussian, or match for over six classes");
+  add_feature_options(command, arguments.training);
 }
 
 }  // namespace flowsieve

@@ -1,8 +1,4 @@
-#include "cli/commands/ctl_commands.h"
-
-#include <CLI/CLI.hpp>
-
-#include "cli/audit/audit.h"
+#include "cli/commands/commands.h"
 #include "cli/ctl/ctl.h"
 #include "core/policy/policy.h"
 
@@ -65,26 +61,6 @@ void add_ctl_commands(CLI::App& app) {
       ->add_option("MODE", options->argument)
       ->required()
       ->check(CLI::IsMember(modes));
-}
-
-void add_audit_command(CLI::App& app) {
-  const auto options = std::make_shared<AuditOptions>();
-  CLI::App& command =
-      *app.add_subcommand("audit", "Label a daemon's sampled flows by libndpi, and tell it");
-  command.add_option("--socket", options->socket, "The daemon's audit socket")
-      ->type_name("PATH")
-      ->capture_default_str();
-  command.add_option("-o,--output", options->folder, "Keep a flow table to train on here")
-      ->type_name("FOLDER")
-      ->capture_default_str();
-  command.add_option("--keep", options->most_mebibytes, "The table's greatest size")
-      ->type_name("MIB")
-      ->check(CLI::Range(1, 1 << 20).description(""))
-      ->capture_default_str();
-  command.add_option("--classes", options->classes, "Judge these only, not all that libndpi knows")
-      ->delimiter(',')
-      ->type_name("A,B,...");
-  command.callback([options] { audit(*options); });
 }
 
 }  // namespace flowsieve

@@ -1,21 +1,26 @@
-#include "cli/commands/evaluate.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
-#include "cli/commands/show.h"
+#include "cli/commands/commands.h"
+#include "cli/commands/labelled_inputs.h"
 #include "cli/reports/progress.h"
 #include "io/capture/overwrite_check.h"
 #include "io/system/errors.h"
-#include "io/system/output_file.h"
-#include "models/evaluation/report.h"
-#include "models/evaluation/summary.h"
+#include "models/evaluation/evaluation_output.h"
 #include "models/evaluation/wording.h"
 #include "models/tabular/table.h"
 
 namespace flowsieve {
 namespace {
+
+struct EvaluateArguments {
+  LabelledInputs inputs;
+  std::string model;  // empty for the shipped one
+  std::optional<PeriodKind> by;
+  std::string format = "table";
+  std::string report;
+};
 
 // The report has plots over time even without --by.
 std::optional<PeriodKind> period_to_plot(const Dataset& dataset) {
@@ -46,8 +51,6 @@ void throw_broken_limits(const Evaluation& evaluation) {
                   fmt::format("{}; train again on recent flows", fmt::join(broken, "; ")));
 }
 
-}  // namespace
-
 void evaluate(const EvaluateArguments& arguments) {
   const Model model = chosen_model(arguments.model);
   Inputs found = find_inputs(arguments.inputs.paths, warn);
@@ -58,22 +61,35 @@ void evaluate(const EvaluateArguments& arguments) {
   TableNeeds needs = needs_of(model);
   needs.start = arguments.by.has_value();
   needs.bytes = model.large_flows.has_value();
-  Dataset dataset = load_dataset(arguments.inputs, std::move(found),
-                                 model.table ? table_dataset({}) : flow_dataset(), needs, {});
+  Dataset dataset = model.table ? table_dataset({}) : flow_dataset();
+  load_into(dataset, arguments.inputs, std::move(found), needs);
   if (model.table) dataset = answered(dataset, *model.table);
 
   Evaluation evaluation = evaluate_model(
       model, dataset, report && !arguments.by ? period_to_plot(dataset) : arguments.by);
   warn_of_foreign_labels(evaluation);
   if (report) {
-    report->write(evaluation_report(evaluation, model, dataset));
+    report->write(evaluation_html(evaluation, model, dataset));
     report->commit();
   }
   if (!arguments.by) evaluation.periods.clear();
-  OutputFile out("");
-  out.write(arguments.format == "json" ? evaluation_json(evaluation) : evaluation_text(evaluation));
-  out.commit();
+  print_result(arguments.format == "json" ? evaluation_json(evaluation)
+                                          : evaluation_text(evaluation));
   throw_broken_limits(evaluation);
+}
+
+}  // namespace
+
+void add_evaluate(CLI::App& app) {
+  const auto [command, arguments] = add_command(
+      app, "evaluate", "Score a model on labelled flows, and check its limits", evaluate);
+  add_labelled_inputs(command, arguments.inputs);
+  command.add_option("--model", arguments.model, "Instead of the shipped model")->type_name("FILE");
+  add_choice(command, "--by", arguments.by, kPeriodKinds, "Also score each period by itself");
+  command.add_option("--format", arguments.format, "By default table")
+      ->check(CLI::IsMember({"table", "json"}));
+  command.add_option("--report", arguments.report, "Also write a page with plots")
+      ->type_name("FILE.html");
 }
 
 }  // namespace flowsieve

@@ -1,36 +1,99 @@
 #include "cli/commands/labelled_inputs.h"
 
+#include <chrono>
 #include <map>
 
 #include <fmt/format.h>
 
-#include "cli/labels/extract.h"
-#include "cli/reports/replay_progress.h"
+#include "cli/labels/labelled_flows.h"
+#include "cli/reports/progress.h"
 #include "models/dataset/cell_values.h"
-#include "models/dataset/table_reader.h"
 #include "models/evaluation/wording.h"
 #include "models/tabular/table.h"
+#include "models/tabular/table_reader.h"
 
 namespace flowsieve {
 namespace {
 
+std::string port_key(std::string_view protocol, std::int64_t port) {
+  return fmt::format("{}/{}", lower_case(trimmed(protocol)), port);
+}
+
+void note_port(const CsvReader& csv, CsvReader::Cells cells, LookupKeys* keys) {
+  const auto port = keys != nullptr ? csv.find_column(kServerPortColumn) : std::nullopt;
+  if (!port) return;
+  const auto protocol = csv.find_column(kProtocolColumn);
+  keys->ports.push_back(
+      port_key(protocol ? cells[*protocol] : "", parse_whole_number(cells[*port]).value_or(-1)));
+}
+
+// Runs libndpi beside the labeller that --label chose, and times it.
+class TimedInspection final : public Labeller {
+ public:
+  TimedInspection(const std::string& source, LookupKeys& keys)
+      : keys_(keys), chosen_(source == "dpi" ? nullptr : make_labeller(source)) {
+    keys.inspection_gave_labels = !chosen_;
+  }
+
+  void see(const Frame& frame, const Outcome& outcome, const Input& origin) override {
+    timed([&] { dpi_->see(frame, outcome, origin); });
+    if (chosen_) chosen_->see(frame, outcome, origin);
+  }
+
+  std::string take_label(FlowSlot slot, const Flow& flow) override {
+    timed([&] { protocol_ = dpi_->take_label(slot, flow); });
+    ++keys_.inspected_flows;
+    return chosen_ ? chosen_->take_label(slot, flow) : protocol_;
+  }
+
+  // For the flow whose label was taken last.
+  void note_keys(const Flow& flow) {
+    keys_.protocols.push_back(protocol_);
+    keys_.ports.push_back(port_key(name_of(flow.key.protocol), flow.server().port));
+  }
+
+ private:
+  // By the wall clock: reading the CPU's would take longer than most packets do.
+  void timed(auto work) {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    keys_.inspection_seconds +=
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  }
+
+  LookupKeys& keys_;
+  std::unique_ptr<Labeller> dpi_ = dpi_labeller();
+  std::unique_ptr<Labeller> chosen_;  // null if libndpi gives the labels
+  std::string protocol_;
+};
+
+void read_captures(Dataset& dataset, std::vector<Input> captures, const std::string& label_source,
+                   LookupKeys* keys) {
+  Replay replay(std::move(captures), warn);
+  const auto inspection =
+      keys != nullptr ? std::make_unique<TimedInspection>(label_source, *keys) : nullptr;
+  const auto labeller = inspection ? nullptr : make_labeller(label_source);
+  label_flows(replay, inspection ? inspection.get() : labeller.get(), replay_progress("Extracting"),
+              [&](FlowSlot /*slot*/, const LabelledFlow& labelled) {
+                if (add_flow(dataset, row_of(labelled, dataset.window)) && inspection)
+                  inspection->note_keys(labelled.flow);
+              });
+  replay.throw_failures();
+}
+
 // The first table settles the window for the rest.
-void read_into(Dataset& dataset, TableNeeds& needs, const LoadHooks& hooks, const std::string& name,
-               const std::function<void(const TextSink&)>& produce) {
-  FlowTableReader reader(name, needs, [&](const FlowRow& row) {
+void read_flow_table(Dataset& dataset, const Input& table, TableNeeds& needs, LookupKeys* keys) {
+  FlowTableReader reader(table.path, needs, [&](const FlowRow& row) {
     dataset.window = reader.window();
-    const std::size_t before = dataset.size();
-    add_flow(dataset, row);
-    hooks.on_row(reader.csv(), row.cells, dataset.size() > before);
+    if (add_flow(dataset, row)) note_port(reader.csv(), row.cells, keys);
   });
-  produce([&](std::string_view text) { reader.feed(text); });
+  table.read_text([&](std::string_view text) { reader.feed(text); });
   reader.finish();
   needs.window_kind = reader.window().kind;
 }
 
 // The first table settles the columns for the rest.
-void read_other_table(Dataset& dataset, TableNeeds needs, const LoadHooks& hooks,
-                      const Input& table) {
+void read_other_table(Dataset& dataset, const Input& table, TableNeeds needs, LookupKeys* keys) {
   if (needs.columns.empty()) {
     for (const std::string& name : dataset.columns)
       needs.columns.push_back({name, /*takes_text=*/true});
@@ -38,7 +101,7 @@ void read_other_table(Dataset& dataset, TableNeeds needs, const LoadHooks& hooks
   TableReader reader(table.path, needs, [&](const TableRow& row) {
     if (dataset.columns.empty()) dataset = table_dataset(reader.columns());
     add_row(dataset, row);
-    hooks.on_row(reader.csv(), row.cells, !row.label.empty());
+    if (!row.label.empty()) note_port(reader.csv(), row.cells, keys);
   });
   table.read_text([&](std::string_view text) { reader.feed(text); });
   reader.finish();
@@ -70,12 +133,16 @@ std::string left_out(const Dataset& dataset) {
 
 }  // namespace
 
-bool holds_flows(const Inputs& inputs) {
-  return !inputs.captures.empty() || is_flow_table(inputs.tables.front().opening(kMaxRowBytes));
+void add_labelled_inputs(CLI::App& command, LabelledInputs& inputs) {
+  command.add_option("INPUT", inputs.paths, "Labelled tables, captures, folders of them, or -")
+      ->required();
+  command
+      .add_option("--label", inputs.label, "How to label captures, as for extract; by default dpi")
+      ->type_name("dpi|folder|FILE");
 }
 
-Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,
-                     const LoadHooks& hooks) {
+std::size_t load_into(Dataset& dataset, const LabelledInputs& inputs, Inputs found,
+                      TableNeeds needs, LookupKeys* keys) {
   needs.label = true;
   const std::size_t before = dataset.size();
   const std::size_t labels_before = dataset.names.size();
@@ -86,23 +153,15 @@ Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset
         ": a capture, where a table with the columns of the one to train on is needed");
   }
   for (const Input& table : found.tables) {
-    if (dataset.texts) {
-      read_other_table(dataset, needs, hooks, table);
-    } else {
-      read_into(dataset, needs, hooks, table.path,
-                [&](const TextSink& sink) { table.read_text(sink); });
-    }
+    dataset.texts ? read_other_table(dataset, table, needs, keys)
+                  : read_flow_table(dataset, table, needs, keys);
   }
   if (!found.captures.empty()) {
-    Replay replay(std::move(found.captures), warn);
-    const auto labeller = hooks.labeller(inputs.label);
-    read_into(dataset, needs, hooks, "the captures' flow table", [&](const TextSink& sink) {
-      extract_table(replay, labeller.get(), sink, replay_progress("Extracting"));
-      replay.throw_failures();
-    });
+    dataset.window = {needs.window_kind.value_or(WindowKind::kPackets), needs.window_length};
+    read_captures(dataset, std::move(found.captures), inputs.label, keys);
   }
 
-  const std::string_view noun = dataset.texts ? "rows" : "flows";
+  const std::string noun = noun_for(dataset.texts.has_value()).many;
   const std::string missing = left_out(dataset);
   if (dataset.size() == before) {
     throw std::runtime_error(fmt::format("{}: no {}{}", fmt::join(inputs.paths, ", "), noun,
@@ -112,7 +171,7 @@ Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset
     warn(fmt::format("using {} {}; left out {}", with_commas(dataset.size() - before), noun,
                      missing));
   warn_of_similar_labels(dataset.names, labels_before);
-  return dataset;
+  return dataset.size() - before;
 }
 
 }  // namespace flowsieve

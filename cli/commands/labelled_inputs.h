@@ -1,9 +1,12 @@
+// Loads tables and captures into a data set, for `train`, `evaluate` and `compare`.
 #pragma once
 
 #include <string>
 #include <vector>
 
+#include "cli/commands/commands.h"
 #include "cli/labels/labeller.h"
+#include "models/baselines/methods.h"
 #include "models/dataset/dataset.h"
 #include "models/dataset/flow_table.h"
 
@@ -14,18 +17,12 @@ struct LabelledInputs {
   std::string label = "dpi";  // for captures
 };
 
-// For a caller that wants more of each row than a data set keeps.
-struct LoadHooks {
-  std::function<std::unique_ptr<Labeller>(const std::string&)> labeller = make_labeller;
-  std::function<void(const CsvReader&, CsvReader::Cells, bool kept)> on_row = [](auto&&...) {};
-};
+void add_labelled_inputs(CLI::App& command, LabelledInputs& inputs);
 
-// Whether there is a capture, or the first table has the columns of a window.
-bool holds_flows(const Inputs& inputs);
-
-// Adds the tables and captures that were found to a data set of either kind, and tells the user
-// what it left out. Throws if that is everything.
-Dataset load_dataset(const LabelledInputs& inputs, Inputs found, Dataset dataset, TableNeeds needs,
-                     const LoadHooks& hooks);
+// Adds the tables and captures that were found to a data set of either kind, and gives the number
+// of rows added. Tells the user what it left out, and throws if that is everything. With `keys`,
+// it also notes each row's port and has libndpi inspect the captures, whatever gives the labels.
+std::size_t load_into(Dataset& dataset, const LabelledInputs& inputs, Inputs found,
+                      TableNeeds needs, LookupKeys* keys = nullptr);
 
 }  // namespace flowsieve

@@ -1,21 +1,21 @@
-#include "cli/commands/show.h"
-
+#include "cli/commands/commands.h"
 #include "io/capture/overwrite_check.h"
-#include "io/system/output_file.h"
-#include "models/chain/model_file.h"
 #include "models/evaluation/description.h"
 
 namespace flowsieve {
-
-Model chosen_model(const std::string& path) {
-  return path.empty() ? shipped_model() : read_model(path);
-}
+namespace {
 
 void show(const std::string& path) {
   refuse_overwrite("", {path});
-  OutputFile out("");
-  out.write(describe(chosen_model(path)));
-  out.commit();
+  print_result(describe(chosen_model(path)));
+}
+
+}  // namespace
+
+void add_show(CLI::App& app) {
+  const auto [command, path] =
+      add_command(app, "show", "Describe a model and its certificate", show);
+  command.add_option("MODEL", path, "By default the shipped model");
 }
 
 }  // namespace flowsieve

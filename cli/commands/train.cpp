@@ -1,52 +1,26 @@
-#include "cli/commands/train.h"
-
 #include <algorithm>
 
 #include <fmt/format.h>
 
+#include "cli/commands/commands.h"
+#include "cli/commands/training_arguments.h"
 #include "cli/reports/progress.h"
 #include "io/capture/overwrite_check.h"
 #include "io/system/errors.h"
-#include "io/system/output_file.h"
 #include "io/system/printable.h"
-#include "models/chain/model_file.h"
 #include "models/evaluation/wording.h"
-#include "models/tabular/table.h"
-#include "models/tabular/table_trainer.h"
-#include "models/training/goals.h"
-#include "models/training/pool.h"
 #include "models/training/trainer.h"
 
 namespace flowsieve {
 namespace {
 
-std::vector<StageAxes> stage_axes_of(const TrainArguments& arguments) {
-  std::vector<StageAxes> stages(arguments.stage_features.size());
-  std::ranges::transform(arguments.stage_features, stages.begin(), parse_stage_axes);
-  return stages;
-}
-
-TableNeeds columns_to_train_on(const TrainArguments& arguments) {
-  const WindowSpec widest{arguments.window.value_or(WindowKind::kPackets),
-                          static_cast<std::uint8_t>(arguments.packets)};
-  return {.window_kind = arguments.window,
-          .window_length = widest.length,
-          .features =
-              with_stage_features(flow_feature_pool(arguments.features, widest, arguments.kernel),
-                                  stage_axes_of(arguments)),
-          .bytes = arguments.large_bytes.has_value()};
-}
-
-// Returns how many rows they add.
-std::size_t append_inputs(const TrainArguments& arguments, const std::vector<std::string>& paths,
-                          Inputs found, Dataset& dataset) {
+// Gives the number of rows that they add.
+std::size_t load_more(const TrainArguments& arguments, const std::vector<std::string>& paths,
+                      Inputs found, Dataset& dataset) {
   if (paths.empty()) return 0;
-  const std::size_t before = dataset.size();
   TableNeeds needs = dataset.texts ? TableNeeds{} : columns_to_train_on(arguments);
   needs.window_kind = dataset.window.kind;
-  dataset = load_dataset({paths, arguments.inputs.label}, std::move(found), std::move(dataset),
-                         std::move(needs), {});
-  return dataset.size() - before;
+  return load_into(dataset, {paths, arguments.inputs.label}, std::move(found), std::move(needs));
 }
 
 void warn_of_gaps(const Dataset& dataset) {
@@ -64,10 +38,10 @@ Model train_with_progress(const Dataset& dataset, TrainOptions options) {
   options.progress = [&](double share, std::string_view activity) {
     progress.update(share, activity);
   };
-  return dataset.texts ? train_table_model(dataset, options) : train_model(dataset, options);
+  return train_model(dataset, options);
 }
 
-void report(const Model& model, const std::string& path) {
+void tell_of_model(const Model& model, const std::string& path) {
   const auto check = [](const Stage& stage, const std::string& name) {
     if (stage.enabled) return;
     warn(name +
@@ -82,7 +56,7 @@ void report(const Model& model, const std::string& path) {
              certified ? "limits certified" : "no limit certified");
 }
 
-void train_or_refuse(const TrainArguments& arguments) {
+void train(const TrainArguments& arguments) try {
   TrainOptions options = options_of(arguments);
   Inputs training = find_inputs(arguments.inputs.paths, warn);
   Inputs tuning = find_inputs(arguments.tune_on, warn);
@@ -91,12 +65,10 @@ void train_or_refuse(const TrainArguments& arguments) {
                    {&training, &tuning, &held_out});
   OutputFile out(arguments.output);  // first, so that a bad path wastes no time
   Dataset dataset = load_training_set(arguments, std::move(training));
-  options.given_tuning = append_inputs(arguments, arguments.tune_on, std::move(tuning), dataset);
-  options.given_held_out =
-      append_inputs(arguments, arguments.certify_on, std::move(held_out), dataset);
-  options.full_windows = arguments.full_windows;
+  options.given_tuning = load_more(arguments, arguments.tune_on, std::move(tuning), dataset);
+  options.given_held_out = load_more(arguments, arguments.certify_on, std::move(held_out), dataset);
   warn_of_gaps(dataset);
-  options.features = feature_pool(arguments, dataset);
+  options.features = candidates_for(arguments, dataset);
   const Model model = train_with_progress(dataset, options);
   const std::string text = write_model(model);
   if (text.size() > kMaxModelBytes) {
@@ -105,57 +77,60 @@ void train_or_refuse(const TrainArguments& arguments) {
   }
   out.write(text);
   out.commit();
-  report(model, arguments.output);
+  tell_of_model(model, arguments.output);
+} catch (const BadRequest& error) {
+  throw ExitError(kWrongUsage, error.what());
+} catch (const TooFewFlows& error) {
+  // It has a line for each limit, and labels cannot hold a newline.
+  throw ExitError(kLimitNotMet, error.what(), Newlines::kKeep);
+}
+
+void add_large_flow_options(CLI::App& command, TrainArguments& arguments) {
+  CLI::Option* large =
+      command
+          .add_option("--large-flows", arguments.large_bytes,
+                      "Add a stage that marks flows which will exceed this, such as 100kB")
+          ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+          ->type_name("SIZE");
+  command.add_option("--large-fdr", arguments.large_fdr, "That stage's FDR limit; by default 20%")
+      ->type_name("PERCENT")
+      ->needs(large);
 }
 
 }  // namespace
 
-TrainOptions options_of(const TrainArguments& arguments) {
-  TrainOptions options{.classes = arguments.classes,
-                       .first = arguments.order,
-                       .stage_axes = stage_axes_of(arguments),
-                       .kernel = arguments.kernel,
-                       .selection = arguments.selection,
-                       .vectors_per_point = arguments.vectors_per_point,
-                       .rule = arguments.rule,
-                       .confidence = parse_percent(arguments.confidence),
-                       .seed = arguments.seed};
-  if (options.confidence < 0.5) throw BadRequest("--confidence must be at least 50%");
-  for (const auto& text : arguments.far) options.limits.push_back(parse_limit(Rate::kFar, text));
-  for (const auto& text : arguments.fdr) options.limits.push_back(parse_limit(Rate::kFdr, text));
-  if (arguments.large_bytes)
-    options.large_flows = {*arguments.large_bytes, parse_percent(arguments.large_fdr)};
-  return options;
-}
-
-std::vector<std::string> feature_pool(const TrainArguments& arguments, const Dataset& dataset) {
-  return dataset.texts ? table_column_pool(arguments.features, dataset)
-                       : flow_feature_pool(arguments.features, dataset.window, arguments.kernel);
-}
-
-Dataset load_training_set(const TrainArguments& arguments, Inputs found, const LoadHooks& hooks) {
-  if (holds_flows(found)) {
-    return load_dataset(arguments.inputs, std::move(found), flow_dataset(),
-                        columns_to_train_on(arguments), hooks);
-  }
-  if (arguments.window || arguments.large_bytes || arguments.packets != WindowSpec{}.length) {
-    throw BadRequest(
-        fmt::format("--window, --packets and --large-flows are for flows, and {} has no column "
-                    "packet1 or data1",
-                    found.tables.front().path));
-  }
-  return load_dataset(arguments.inputs, std::move(found), table_dataset({}), {}, hooks);
-}
-
-void train(const TrainArguments& arguments) {
-  try {
-    train_or_refuse(arguments);
-  } catch (const BadRequest& error) {
-    throw ExitError(kWrongUsage, error.what());
-  } catch (const TooFewFlows& error) {
-    // It has a line for each limit, and labels cannot hold a newline.
-    throw ExitError(kLimitNotMet, error.what(), Newlines::kKeep);
-  }
+void add_train(CLI::App& app) {
+  const auto [command, arguments] =
+      add_command(app, "train", "Train a model, and certify its error limits", train);
+  add_labelled_inputs(command, arguments.inputs);
+  command.add_option("-o,--output", arguments.output, "The model to write")
+      ->type_name("FILE")
+      ->required();
+  add_limit_options(command, arguments);
+  add_large_flow_options(command, arguments);
+  add_list(command, "--tune-on", arguments.tune_on,
+           "Choose features and settings by these flows, instead of by a share of the INPUTs")
+      ->type_name("INPUT");
+  add_list(command, "--certify-on", arguments.certify_on,
+           "Certify the limits on these flows, instead of on a share of the INPUTs")
+      ->type_name("INPUT");
+  command.add_flag("--full-windows", arguments.full_windows,
+                   "Certify each limit also over the flows that fill their window");
+  command
+      .add_option("--vectors-per-point", arguments.vectors_per_point,
+                  "How many support vectors a point of recall is worth; by default 1000, and "
+                  "fewer give faster verdicts")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  add_choice(command, "--kernel", arguments.kernel, kKernels,
+             "By default gaussian; match tells many apps apart on one network");
+  add_feature_options(command, arguments);
+  add_list(command, "--order", arguments.order,
+           "Begin the chain with these classes; by default training chooses the order")
+      ->delimiter(',')
+      ->type_name("A,B,...");
+  add_list(command, "--stage-features", arguments.stage_features,
+           "Give one class's stage features of its own, each with a weight: dns=data1*2,growth")
+      ->type_name("CLASS=A,B*WEIGHT,...");
 }
 
 }  // namespace flowsieve

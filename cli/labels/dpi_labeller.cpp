@@ -12,8 +12,8 @@ namespace flowsieve {
 namespace {
 
 // As many packets as libndpi's own reader inspects.
-constexpr int kTcpPatience = 80;
-constexpr int kUdpPatience = 24;
+constexpr std::uint64_t kMostTcpPackets = 80;
+constexpr std::uint64_t kMostUdpPackets = 24;
 
 constexpr std::string_view kUnnamed = "unknown";
 
@@ -26,7 +26,8 @@ struct FreeNdpi {
 
 class DpiLabeller final : public Labeller {
  public:
-  DpiLabeller() : module_(ndpi_init_detection_module(ndpi_no_prefs)) {
+  explicit DpiLabeller(std::uint64_t most_packets)
+      : most_packets_(most_packets), module_(ndpi_init_detection_module(ndpi_no_prefs)) {
     if (!module_) throw std::runtime_error("libndpi failed to start");
     NDPI_PROTOCOL_BITMASK all;
     NDPI_BITMASK_SET_ALL(all);
@@ -50,12 +51,12 @@ class DpiLabeller final : public Labeller {
     ++flow.packets;
     const bool is_tcp = outcome.packet.key.protocol == Protocol::kTcp;
     if (found.app_protocol != NDPI_PROTOCOL_UNKNOWN ||
-        flow.packets >= (is_tcp ? kTcpPatience : kUdpPatience)) {
+        flow.packets >= std::min(most_packets_, is_tcp ? kMostTcpPackets : kMostUdpPackets)) {
       conclude(flow);
     }
   }
 
-  bool settled(FlowSlot slot) const override { return !flows_[slot].label.empty(); }
+  std::string_view settled_label(FlowSlot slot) const override { return flows_[slot].label; }
 
   std::set<std::string> classes() const {
     std::set<std::string> names;
@@ -77,7 +78,7 @@ class DpiLabeller final : public Labeller {
   struct Inspection {
     std::unique_ptr<ndpi_flow_struct, FreeNdpi> state;
     std::string label;
-    int packets = 0;
+    std::uint64_t packets = 0;
   };
 
   void conclude(Inspection& flow) const {
@@ -105,14 +106,17 @@ class DpiLabeller final : public Labeller {
     return name;
   }
 
+  std::uint64_t most_packets_;
   std::unique_ptr<ndpi_detection_module_struct, FreeNdpi> module_;
   std::vector<Inspection> flows_;  // by slot
 };
 
 }  // namespace
 
-std::unique_ptr<Labeller> dpi_labeller() { return std::make_unique<DpiLabeller>(); }
+std::unique_ptr<Labeller> dpi_labeller(std::uint64_t most_packets) {
+  return std::make_unique<DpiLabeller>(most_packets);
+}
 
-std::set<std::string> dpi_classes() { return DpiLabeller().classes(); }
+std::set<std::string> dpi_classes() { return DpiLabeller(0).classes(); }
 
 }  // namespace flowsieve

@@ -1,12 +1,20 @@
 #include "cli/labels/labeller.h"
 
 #include <filesystem>
+#include <unordered_map>
 #include <utility>
 #include <vector>
+
+#include <fmt/core.h>
+
+#include "io/events/community_id.h"
+#include "models/dataset/cell_values.h"
+#include "models/dataset/flow_table.h"
 
 namespace flowsieve {
 namespace {
 
+// By the name of the folder that holds the capture in which the flow begins.
 class FolderLabeller final : public Labeller {
  public:
   void see(const Frame& /*frame*/, const Outcome& outcome, const Input& origin) override {
@@ -30,9 +38,53 @@ class FolderLabeller final : public Labeller {
   std::vector<std::string> labels_;  // by slot
 };
 
-}  // namespace
+// By a table with the columns `community_id` and `label`.
+class FileLabeller final : public Labeller {
+ public:
+  explicit FileLabeller(const std::string& path)
+      : csv_(
+            path, {std::string(kCommunityIdColumn)}, [this] { find_columns(); },
+            [this](CsvReader::Cells cells) { add(cells); }) {
+    Input{path}.read_text([this](std::string_view text) { csv_.feed(text); });
+    csv_.finish();
+  }
 
-std::unique_ptr<Labeller> folder_labeller() { return std::make_unique<FolderLabeller>(); }
+  void see(const Frame& /*frame*/, const Outcome& /*outcome*/, const Input& /*origin*/) override {}
+
+  std::string take_label(FlowSlot /*slot*/, const Flow& flow) override {
+    const auto found = labels_.find(std::string(CommunityId(flow.key).view()));
+    return found == labels_.end() ? "" : found->second;
+  }
+
+ private:
+  void find_columns() {
+    const auto label = csv_.find_column(kLabelColumn);
+    if (!label) csv_.fail("there is no column `label` beside `community_id`");
+    label_column_ = *label;
+    id_column_ = csv_.find_column(kCommunityIdColumn).value();
+  }
+
+  void add(CsvReader::Cells cells) {
+    const std::string_view id = trimmed(cells[id_column_]);
+    if (id.size() != CommunityId::kLength || !id.starts_with("1:")) {
+      csv_.fail(id_column_, "a Community ID such as 1:LQU9qZlK+B5F3KDmev6m5PMibrg=");
+    }
+    const std::string_view label = read_label(csv_, cells, label_column_);
+    if (label.empty()) return;
+    const std::string& first = labels_.emplace(id, label).first->second;
+    if (first != label) {
+      csv_.fail(fmt::format("{} is labelled {} here and {} earlier; keep one", id, in_quotes(label),
+                            in_quotes(first)));
+    }
+  }
+
+  CsvReader csv_;
+  std::size_t id_column_ = 0;
+  std::size_t label_column_ = 0;
+  std::unordered_map<std::string, std::string> labels_;
+};
+
+}  // namespace
 
 std::string label_file(const std::string& source) {
   return source == "dpi" || source == "folder" ? "" : source;
@@ -41,12 +93,12 @@ std::string label_file(const std::string& source) {
 std::unique_ptr<Labeller> make_labeller(const std::string& source) {
   if (source.empty()) return nullptr;
   if (source == "dpi") return dpi_labeller();
-  if (source == "folder") return folder_labeller();
+  if (source == "folder") return std::make_unique<FolderLabeller>();
   if (source != "-" && !std::filesystem::exists(source)) {
     throw std::runtime_error(
         "--label takes dpi, folder or a file of labels, and there is no file " + source);
   }
-  return file_labeller(source);
+  return std::make_unique<FileLabeller>(source);
 }
 
 }  // namespace flowsieve

@@ -18,25 +18,20 @@ class Labeller {
   // Called for each tracked frame, before the pipeline sees the next.
   virtual void see(const Frame& frame, const Outcome& outcome, const Input& origin) = 0;
 
-  // Whether more frames of a flow that it has seen would change nothing.
-  virtual bool settled(FlowSlot /*slot*/) const { return false; }
+  // The label of a flow that it has seen, once more frames would not change it. Empty until then.
+  virtual std::string_view settled_label(FlowSlot /*slot*/) const { return {}; }
 
-  // Called once for a flow, at its end or sooner; its slot is then free for another. Empty where
+  // Called once for a flow, at its end; its slot is then free for another. Empty where
   // there is no label.
   virtual std::string take_label(FlowSlot slot, const Flow& flow) = 0;
 };
 
-// By libndpi: the outermost protocol in lower case, or `unknown` where inspection finds none.
-std::unique_ptr<Labeller> dpi_labeller();
+// By libndpi: the outermost protocol in lower case, or `unknown` where inspection finds none. It
+// settles on a label within `most_packets` packets of a flow.
+std::unique_ptr<Labeller> dpi_labeller(std::uint64_t most_packets = UINT64_MAX);
 
 // The classes for which libndpi has a dissector. It never names an app that only runs over these.
 std::set<std::string> dpi_classes();
-
-// By the name of the folder that holds the capture in which the flow begins.
-std::unique_ptr<Labeller> folder_labeller();
-
-// By a table with the columns `community_id` and `label`.
-std::unique_ptr<Labeller> file_labeller(const std::string& path);
 
 // The file that a value of --label names, or empty.
 std::string label_file(const std::string& source);

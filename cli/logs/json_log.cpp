@@ -187,8 +187,8 @@ class Flattener final : public nlohmann::json::json_sax_t {
 
 }  // namespace
 
-bool is_json(std::string_view opening) {
-  return trimmed(opening).starts_with('{') || trimmed(opening).starts_with('[');
+bool is_json(std::string_view head) {
+  return trimmed(head).starts_with('{') || trimmed(head).starts_with('[');
 }
 
 void read_json_log(const Input& input, JsonLog& log) {

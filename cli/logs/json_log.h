@@ -34,7 +34,7 @@ struct JsonLog {
   std::vector<LogRecord> records;
 };
 
-bool is_json(std::string_view opening);
+bool is_json(std::string_view head);
 
 // Adds a file that holds objects one after another, or lists of them. Errors name its line.
 void read_json_log(const Input& input, JsonLog& log);

@@ -7,7 +7,6 @@
 #include <fmt/format.h>
 
 #include "cli/logs/json_log.h"
-#include "io/events/csv_cell.h"
 #include "models/dataset/cell_values.h"
 #include "models/dataset/flow_table.h"
 
@@ -15,9 +14,9 @@ namespace flowsieve {
 namespace {
 
 // Labels for moments or, with a column `end`, for stretches of time.
-class Timetable {
+class TimedLabels {
  public:
-  explicit Timetable(const std::string& path)
+  explicit TimedLabels(const std::string& path)
       : csv_(
             path, {"label"}, [this] { find_columns(); },
             [this](CsvReader::Cells cells) { add(cells); }) {
@@ -75,7 +74,7 @@ class Timetable {
   std::map<Time, Entry> entries_;
 };
 
-// Half the usual step between records, so that a label never passes to a neighbour of its own.
+// Half the usual step between records, so that a label meant for one record never reaches the next.
 Duration reach_of_labels(std::span<const LogRecord> records) {
   std::vector<Duration> steps;
   for (std::size_t row = 1; row < records.size(); ++row) {
@@ -87,11 +86,11 @@ Duration reach_of_labels(std::span<const LogRecord> records) {
 }
 
 void join_labels(std::span<LogRecord> records, const std::string& path, const Warn& warn) {
-  const Timetable timetable(path);
+  const TimedLabels labels(path);
   const Duration reach = reach_of_labels(records);
   std::size_t missing = 0;
   for (LogRecord& record : records) {
-    record.label = timetable.label_at(*record.time, reach);
+    record.label = labels.label_at(*record.time, reach);
     missing += record.label.empty();
   }
   if (missing == records.size()) {

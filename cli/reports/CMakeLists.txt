@@ -1,1 +1,1 @@
-flowsieve_folder(PUBLIC io_capture models_dataset)
+flowsieve_folder(PUBLIC io_capture models_evaluation)

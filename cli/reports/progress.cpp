@@ -1,6 +1,7 @@
 #include "cli/reports/progress.h"
 
 #include <cstdio>
+#include <memory>
 #include <utility>
 
 #include <fmt/core.h>
@@ -46,6 +47,15 @@ void Progress::update(std::optional<double> share_done, std::string_view detail)
   } else {
     fmt::print(stderr, "{}\n", line);
   }
+}
+
+ReportProgress replay_progress(const std::string& activity, bool silent) {
+  return [silent, progress = std::make_shared<Progress>(activity)](
+             std::optional<double> share, const PipelineCounters& counters) {
+    if (silent || !progress->due()) return;
+    progress->update(share,
+                     fmt::format("{} packets, {} flows", counters.packets, counters.flows_begun));
+  };
 }
 
 }  // namespace flowsieve

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+#include "io/capture/replay.h"
+
 namespace flowsieve {
 
 void warn(const std::string& message);
@@ -29,5 +31,9 @@ class Progress {
   bool on_terminal_;
   std::chrono::steady_clock::time_point next_;
 };
+
+// Shows how far a pass has come, until the result is destroyed. Rows that scroll past on a terminal
+// are progress enough: pass `silent` then.
+ReportProgress replay_progress(const std::string& activity, bool silent = false);
 
 }  // namespace flowsieve

@@ -114,6 +114,9 @@ class Pipeline {
   // later frame's clock. Returns whether more work is due.
   bool expire(Instant now, std::size_t budget);
 
+  // Ends the flow in a slot that has one, for a caller that knows it to be over.
+  void end_flow(FlowSlot slot, EndReason reason);
+
   // Ends every flow.
   void flush();
 
@@ -140,7 +143,6 @@ class Pipeline {
   bool overdue(const FlowEntry& flow, Instant now) const;
   void decide(FlowSlot slot);
   void announce(FlowSlot slot, Verdict verdict);
-  void end_flow(FlowSlot slot, EndReason reason);
   bool may_resume(Protocol protocol) const;
   void update_memory(FlowSlot slot, bool over);
   Instant last_packet_of(const FlowEntry& flow) const { return flow.expires - timeout_of(flow); }

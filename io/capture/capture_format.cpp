@@ -22,13 +22,14 @@ enum BlockType : std::uint32_t {
 ByteOrder order_of_pcap(ByteSpan start) { return {.big = start[0] == 0xa1}; }
 
 void require_length(ByteSpan body, std::size_t length) {
-  if (body.size() < length) throw Damage("a block is shorter than its contents");
+  if (body.size() < length) throw DamagedCapture("a block is shorter than its contents");
 }
 
 std::uint64_t ticks_per_second_of(std::uint8_t resolution) {
   const bool binary = resolution & 0x80;
   const int exponent = resolution & 0x7f;
-  if (exponent > (binary ? 63 : 19)) throw Damage("an interface has an impossible time resolution");
+  if (exponent > (binary ? 63 : 19))
+    throw DamagedCapture("an interface has an impossible time resolution");
   std::uint64_t ticks = 1;
   for (int i = 0; i < exponent; ++i) ticks *= binary ? 2 : 10;
   return ticks;
@@ -69,7 +70,7 @@ Pcap::Pcap(ByteSpan file_header)
       link_(link_of(link_type_)) {}
 
 void Pcap::refuse_lengths(std::uint32_t captured, std::uint32_t on_wire) {
-  throw Damage(fmt::format("a record claims {} bytes of a frame of {}", captured, on_wire));
+  throw DamagedCapture(fmt::format("a record claims {} bytes of a frame of {}", captured, on_wire));
 }
 
 bool Pcapng::recognises(ByteSpan start) {
@@ -79,18 +80,19 @@ bool Pcapng::recognises(ByteSpan start) {
 std::size_t Pcapng::record_length(ByteSpan block) {
   if (recognises(block)) {
     order_.big = block[8] == 0x1a;
-    if (order_.u32(block, 8) != kByteOrderMagic) throw Damage("a section has no byte-order mark");
+    if (order_.u32(block, 8) != kByteOrderMagic)
+      throw DamagedCapture("a section has no byte-order mark");
   }
   const std::uint32_t length = order_.u32(block, 4);
   if (length < kRecordPrefix || length % 4 != 0 || length > kMaxBlockLength) {
-    throw Damage(fmt::format("a block claims a length of {} bytes", length));
+    throw DamagedCapture(fmt::format("a block claims a length of {} bytes", length));
   }
   return length;
 }
 
 bool Pcapng::decode(ByteSpan block, Frame& frame) {
   if (order_.u32(block, block.size() - 4) != block.size()) {
-    throw Damage("the lengths at a block's start and end differ");
+    throw DamagedCapture("the lengths at a block's start and end differ");
   }
   const ByteSpan body = block.subspan(8, block.size() - kRecordPrefix);
   switch (order_.u32(block, 0)) {
@@ -128,7 +130,7 @@ void Pcapng::add_interface(ByteSpan body) {
 
 const Pcapng::Interface& Pcapng::interface(std::uint32_t id) {
   if (id >= interfaces_.size()) {
-    throw Damage(fmt::format("a packet names interface {}, which is not described", id));
+    throw DamagedCapture(fmt::format("a packet names interface {}, which is not described", id));
   }
   const Interface& found = interfaces_[id];
   if (!found.link) unknown_link_type_ = found.link_type;

@@ -2,7 +2,7 @@
 // refuse the pcapng files with several link types that Wireshark writes.
 //
 // A format offers `record_length`, which needs kRecordPrefix bytes, and `decode`, which takes the
-// whole record and says whether it held a frame. Both throw Damage.
+// whole record and says whether it held a frame. Both throw DamagedCapture.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,7 @@ inline constexpr std::size_t kMaxBlockLength = std::size_t{16} << 20;
 // The numbers are those of tcpdump.org's list of link-layer header types.
 std::optional<Link> link_of(std::uint32_t link_type);
 
-struct Damage : std::runtime_error {
+struct DamagedCapture : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 

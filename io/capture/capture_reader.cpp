@@ -15,7 +15,8 @@ void refuse_link_type(const std::string& name, std::optional<std::uint32_t> link
                   name, *link_type));
 }
 
-[[noreturn]] void refuse_damage(const InputFile& file, ByteSpan unread, const Damage& damage) {
+[[noreturn]] void refuse_damage(const InputFile& file, ByteSpan unread,
+                                const DamagedCapture& damage) {
   throw std::runtime_error(
       fmt::format("{}: damaged at offset {}: {}; the rest was not read", file.name(),
                   file.offset() + file.buffered().size() - unread.size(), damage.what()));
@@ -45,7 +46,7 @@ template <typename Format>
 std::size_t CaptureReader::read_records(Format& format, std::span<Frame> frames) {
   std::size_t count = 0;
   std::size_t length = Format::kRecordPrefix;
-  // Reading on would pull the buffer from under the frames so far, so a burst ends with it.
+  // Refilling the buffer would invalidate the frames so far, so a burst ends where the buffer does.
   while (count == 0 && file_.fill(length)) {
     ByteSpan rest = file_.buffered();
     try {
@@ -57,8 +58,8 @@ std::size_t CaptureReader::read_records(Format& format, std::span<Frame> frames)
         count += format.decode(rest.first(length), frames[count]);
         rest = rest.subspan(length);
       }
-    } catch (const Damage& damage) {
-      // With frames to hand over first, the next call meets it again.
+    } catch (const DamagedCapture& damage) {
+      // The frames before the damage are returned first. The next call meets it again.
       if (count == 0) refuse_damage(file_, rest, damage);
     }
     file_.consume(file_.buffered().size() - rest.size());

@@ -1,19 +1,98 @@
 #include "io/capture/inputs.h"
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <map>
 #include <tuple>
 
+#include <fmt/core.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include "io/capture/capture_reader.h"
-#include "io/capture/folder_walk.h"
+#include "io/system/posix.h"
 
 namespace flowsieve {
 namespace {
 
 namespace fs = std::filesystem;
+
+// The same for all names of one folder: its device and inode.
+using FileId = std::pair<dev_t, ino_t>;
+
+FileId file_id(const fs::path& path) {
+  struct stat status{};
+  checked(stat(path.c_str(), &status), path);
+  return {status.st_dev, status.st_ino};
+}
+
+bool encloses(const fs::path& outer, const fs::path& inner) {
+  const fs::path start = fs::canonical(outer);
+  const fs::path whole = fs::canonical(inner);
+  return std::ranges::mismatch(start, whole).in1 == start.end();
+}
+
+// Lists the regular files at any depth, sorted, without hidden ones. Links are followed, but a
+// folder is entered once. Dead links and loops are left out, with a warning. An entry that cannot
+// be looked into is listed, for its reader to fail on.
+class FolderWalk {
+ public:
+  FolderWalk(fs::path root, const Warn& warn) : root_(std::move(root)), warn_(warn) {}
+
+  std::vector<fs::path> run() {
+    seen_.emplace(file_id(root_), root_);
+    enter(root_);
+    while (!waiting_.empty()) {
+      const fs::path path = std::move(waiting_.front());
+      waiting_.pop_front();
+      try {
+        visit(path);
+      } catch (const std::system_error& failure) {
+        const bool leads_nowhere = failure.code() == std::errc::too_many_symbolic_link_levels ||
+                                   failure.code() == std::errc::no_such_file_or_directory ||
+                                   failure.code() == std::errc::not_a_directory;
+        leads_nowhere ? pass_over(path, failure.code().message()) : files_.push_back(path);
+      }
+    }
+    std::ranges::sort(files_);
+    return std::move(files_);
+  }
+
+ private:
+  // Links are visited last, so that a file is found under its real folder, which may be its label.
+  void enter(const fs::path& folder) {
+    std::error_code error;
+    std::vector<fs::directory_entry> entries(fs::directory_iterator(folder, error), {});
+    if (error) throw std::system_error(error, folder);
+    std::ranges::sort(entries, std::greater{});
+    for (const fs::directory_entry& entry : entries) {
+      if (entry.path().filename().native().starts_with('.')) continue;
+      entry.is_symlink(error) ? waiting_.push_back(entry) : waiting_.push_front(entry);
+    }
+  }
+
+  void visit(const fs::path& path) {
+    const FileId id = file_id(path);
+    if (fs::is_regular_file(path)) files_.push_back(path);
+    if (!fs::is_directory(path)) return;
+    if (encloses(path, path.parent_path()) || encloses(path, root_))
+      return pass_over(path, "a link to a folder that holds it");
+    const auto [first, is_new] = seen_.emplace(id, path);
+    if (!is_new) return pass_over(path, "the same as " + first->second.native());
+    enter(path);
+  }
+
+  void pass_over(const fs::path& path, const std::string& reason) const {
+    warn_(fmt::format("{}: {}; passed over", path.native(), reason));
+  }
+
+  const fs::path root_;
+  const Warn& warn_;
+  std::deque<fs::path> waiting_;
+  std::map<FileId, fs::path> seen_;
+  std::vector<fs::path> files_;
+};
 
 enum class Content : std::uint8_t { kCapture, kText, kEmpty, kBinary };
 
@@ -45,9 +124,9 @@ bool has_extension(fs::path path, const std::vector<std::string>& extensions) {
   return std::ranges::count(extensions, path.extension().native()) > 0;
 }
 
-class Finder {
+class InputFinder {
  public:
-  Finder(const Warn& warn, const std::vector<std::string>& extensions)
+  InputFinder(const Warn& warn, const std::vector<std::string>& extensions)
       : warn_(warn), extensions_(extensions) {}
 
   void add_file(const std::string& path) {
@@ -71,7 +150,7 @@ class Finder {
     const std::size_t captures_before = captures_.size();
     std::vector<fs::path> others;
     std::vector<fs::path> unreadable;
-    for (const fs::path& path : files_under(folder, warn_)) {
+    for (const fs::path& path : FolderWalk(folder, warn_).run()) {
       try {
         InputFile file(path);
         if (content_of(file) == Content::kCapture) {
@@ -83,7 +162,7 @@ class Finder {
         unreadable.push_back(path);
       }
     }
-    // They fail in their turn: among captures, once the others are read.
+    // Among captures they are put last, so that they fail only after the others have been read.
     const bool has_captures = captures_.size() > captures_before;
     for (const fs::path& path : unreadable)
       has_captures ? add_capture({path}, Time::max()) : add_file(path);
@@ -142,7 +221,7 @@ bool holds_binary_data(const std::string& path) {
          (content == Content::kBinary && file.buffered().front() != 0);
 }
 
-std::string Input::opening(std::size_t most) const {
+std::string Input::first_bytes(std::size_t most) const {
   const auto file = stream ? stream : std::make_shared<InputFile>(path);
   file->fill(most);
   const ByteSpan bytes = file->buffered().first(std::min(most, file->buffered().size()));
@@ -161,7 +240,7 @@ void Input::read_text(const TextSink& sink) const {
 
 Inputs find_inputs(std::span<const std::string> arguments, const Warn& warn,
                    const std::vector<std::string>& extensions) {
-  Finder finder(warn, extensions);
+  InputFinder finder(warn, extensions);
   for (const std::string& argument : arguments) {
     std::error_code left_to_opening;
     if (fs::is_directory(argument, left_to_opening)) {

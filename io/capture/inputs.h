@@ -24,8 +24,8 @@ struct Input {
   // At most once for a pipe.
   InputFile open() const { return stream ? std::move(*stream) : InputFile(path); }
 
-  // Up to that many of the first bytes, which a pipe keeps for `open`.
-  std::string opening(std::size_t most) const;
+  // Up to `most` bytes. A pipe keeps them for `open`.
+  std::string first_bytes(std::size_t most) const;
 
   // Hands the whole content to `sink`, a piece at a time.
   void read_text(const TextSink& sink) const;

@@ -1,17 +1,63 @@
+// Captures as one stream of frames, and a pass of that stream through a pipeline.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/pipeline/pipeline.h"
+#include "core/time.h"
 #include "io/capture/capture_reader.h"
 #include "io/capture/inputs.h"
-#include "io/capture/replay_clock.h"
 
 namespace flowsieve {
+
+// Makes steady time out of a capture's timestamps, which may jitter, step back or jump.
+class ReplayClock {
+ public:
+  // A file that starts before the last one ended is another recording: no flow carries over.
+  void begin_file(Time first) {
+    if (first + kOverlap >= latest_) return;
+    now_ += kLongerThanAnyTimeout;
+    latest_ = first;
+    before_step_.reset();
+  }
+
+  Instant advance(Time time) {
+    if (time >= latest_ && time - latest_ <= kJitter) [[likely]] {
+      now_ += time - latest_;
+      latest_ = time;
+      return now_;
+    }
+    if (abs(time - latest_) > kJitter) step_to(time);
+    now_ += std::clamp(time - latest_, Duration::zero(), kLongerThanAnyTimeout);
+    latest_ = std::max(latest_, time);
+    return now_;
+  }
+
+ private:
+  static constexpr Duration kOverlap = std::chrono::seconds{1};
+  static constexpr Duration kJitter = std::chrono::seconds{10};
+  static constexpr Duration kLongerThanAnyTimeout = kLongestTimeout + std::chrono::seconds{1};
+
+  // Coming back from a stray timestamp in the past is no time passing.
+  void step_to(Time time) {
+    if (before_step_ && abs(time - *before_step_) <= kJitter) {
+      std::swap(latest_, *before_step_);
+    } else if (time < latest_) {
+      before_step_ = std::exchange(latest_, time);
+    }
+  }
+
+  Instant now_;
+  Time latest_;
+  std::optional<Time> before_step_;
+};
 
 // For a pipeline that reads captures: its table grows, so that no flow is evicted or skipped.
 PipelineOptions replay_options();
@@ -53,5 +99,24 @@ class Replay {
   std::uint64_t total_size_ = 0;
   std::uint64_t size_done_ = 0;
 };
+
+using ReportProgress =
+    std::function<void(std::optional<double> share_done, const PipelineCounters&)>;
+
+// Sends all of a replay through a pipeline on this thread, and ends every flow. `after_burst` sees
+// each burst's frames and outcomes.
+template <typename AfterBurst>
+void run_pass(Replay& replay, Pipeline& pipeline, std::size_t burst_size,
+              const ReportProgress& report, AfterBurst after_burst) {
+  constexpr unsigned kBurstsBetweenReports = 1024;
+  for (unsigned bursts = 1;; ++bursts) {
+    const auto frames = replay.next_burst(burst_size);
+    if (frames.empty()) break;
+    after_burst(frames, pipeline.process(frames));
+    pipeline.expire(frames.back().clock, kReplayExpiryBudget);
+    if (bursts % kBurstsBetweenReports == 0) report(replay.share_done(), pipeline.counters());
+  }
+  pipeline.flush();
+}
 
 }  // namespace flowsieve

@@ -40,7 +40,7 @@ void RowText::put(const Address& address) {
   put_groups(address);
 }
 
-// As inet_ntop writes them, but without its call of sprintf for each.
+// As inet_ntop writes them.
 void RowText::put_groups(const Address& address) {
   constexpr int kGroups = 8;
   const auto group = [&](std::size_t at) {
@@ -118,13 +118,6 @@ void RowText::put(float score) {
   if (scaled < 0) put('-');
   add(std::abs(scaled) / 10'000, '.');
   put_digits<4>(std::abs(scaled) % 10'000);
-}
-
-void add_flow_columns(RowText& row, const Flow& flow) {
-  const Endpoint client = flow.client();
-  const Endpoint server = flow.server();
-  row.add(name_of(flow.key.protocol), ',', client.address, ',', client.port, ',', server.address,
-          ',', server.port, ',', flow.packets(), ',', flow.bytes());
 }
 
 std::string to_string(const Address& address) { return std::string(RowText().add(address).view()); }

@@ -1,4 +1,6 @@
-// A flow's values as text, for outputs that write millions of rows.
+// A flow's values as text, for outputs that write millions of rows. Addresses and times are
+// formatted here because, with inet_ntop and fmt's chrono, all of `classify` took 23% more
+// instructions for CSV and 26% more for JSON (callgrind, on captures of 18,000 flows).
 #pragma once
 
 #include <algorithm>
@@ -50,11 +52,6 @@ class RowText {
   std::array<char, 1024> text_;
   char* end_ = text_.data();
 };
-
-// The CSV columns that describe a whole flow.
-inline constexpr std::string_view kFlowColumns =
-    "proto,src_ip,src_port,dest_ip,dest_port,packets,bytes";
-void add_flow_columns(RowText& row, const Flow& flow);
 
 std::string to_string(const Address& address);
 

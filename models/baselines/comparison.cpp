@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "models/training/parallel.h"
+#include "io/system/parallel.h"
 #include "models/training/split.h"
 
 namespace flowsieve {
@@ -39,13 +39,13 @@ std::size_t sample_size(double most_rows, std::size_t rows) {
 }
 
 // With the classes that the methods are scored on, and nothing counted yet.
-Evaluation blank_evaluation(const Contest& contest) {
-  const Dataset& dataset = contest.dataset;
+Evaluation blank_evaluation(const ComparisonSetup& setup) {
+  const Dataset& dataset = setup.dataset;
   Evaluation evaluation{.noun = noun_for(dataset.texts.has_value()), .names = dataset.names};
   std::map<std::string_view, ClassId> by_name;
-  for (const Rows* rows : {&contest.training, &contest.test}) {
+  for (const Rows* rows : {&setup.training, &setup.test}) {
     for (const Row row : *rows) {
-      const ClassId label = contest.class_of(row);
+      const ClassId label = setup.class_of(row);
       if (label != ClassId::kUnknown) by_name.emplace(dataset.names.name(label), label);
     }
   }
@@ -56,13 +56,13 @@ Evaluation blank_evaluation(const Contest& contest) {
   return evaluation;
 }
 
-void run_method(const Contest& contest, const Method& method, MethodResult& result) {
-  const Rows rows = stratified_sample(contest.dataset, contest.training,
-                                      sample_size(method.most_rows, contest.training.size()),
-                                      contest.options.seed);
+void run_method(const ComparisonSetup& setup, const Method& method, MethodResult& result) {
+  const Rows rows =
+      stratified_sample(setup.dataset, setup.training,
+                        sample_size(method.most_rows, setup.training.size()), setup.options.seed);
   result.training_rows = rows.size();
   Stopwatch stopwatch(method.uses_all_cores ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID);
-  const Trained trained = method.train(rows);
+  const TrainedMethod trained = method.train(rows);
   result.training_seconds = stopwatch.lap();
   const std::vector<ClassId> calls = trained.classify_test();
   result.prediction_seconds = stopwatch.lap() + trained.earlier_seconds;
@@ -71,7 +71,7 @@ void run_method(const Contest& contest, const Method& method, MethodResult& resu
   Evaluation& evaluation = result.evaluation;
   for (std::size_t index = 0; index < calls.size(); ++index) {
     // The true label, not its class: a limit may name any label.
-    evaluation.overall.classes.add(contest.dataset.labels[contest.test[index]], calls[index]);
+    evaluation.overall.classes.add(setup.dataset.labels[setup.test[index]], calls[index]);
   }
   if (trained.model && trained.model->certificate) {
     evaluation.limits = limits_of(*trained.model->certificate, evaluation.names);
@@ -81,9 +81,9 @@ void run_method(const Contest& contest, const Method& method, MethodResult& resu
 }  // namespace
 
 std::vector<MethodResult> run_methods(
-    const Contest& contest, const std::vector<Method>& methods,
+    const ComparisonSetup& setup, const std::vector<Method>& methods,
     const std::function<void(double share_done, std::string_view method)>& on_start) {
-  std::vector<MethodResult> results(methods.size(), {.evaluation = blank_evaluation(contest)});
+  std::vector<MethodResult> results(methods.size(), {.evaluation = blank_evaluation(setup)});
   std::mutex reporting;
   double started = 0;
   const auto run = [&](std::size_t index) {
@@ -93,7 +93,7 @@ std::vector<MethodResult> run_methods(
       on_start(started++ / static_cast<double>(methods.size()), methods[index].name);
     }
     try {
-      run_method(contest, methods[index], results[index]);
+      run_method(setup, methods[index], results[index]);
     } catch (const std::runtime_error& error) {
       results[index].failure = error.what();
     }

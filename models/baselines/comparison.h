@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/baselines/contest.h"
+#include "models/baselines/methods.h"
 #include "models/evaluation/evaluation.h"
 
 namespace flowsieve {
@@ -33,11 +33,11 @@ struct Comparison {
 
 // `on_start` is called by one thread at a time.
 std::vector<MethodResult> run_methods(
-    const Contest& contest, const std::vector<Method>& methods,
+    const ComparisonSetup& setup, const std::vector<Method>& methods,
     const std::function<void(double share_done, std::string_view method)>& on_start);
 
 std::string comparison_text(const Comparison& comparison);
 std::string comparison_json(const Comparison& comparison);
-std::string comparison_report(const Comparison& comparison);
+std::string comparison_html(const Comparison& comparison);
 
 }  // namespace flowsieve

@@ -2,9 +2,13 @@
 
 #include <map>
 
-#include "models/baselines/training_set.h"
+#include "models/baselines/fitters.h"
 
 namespace flowsieve {
+
+// Where to cut a coordinate into bins, in rising order, by Fayyad and Irani's rule: split where the
+// classes' entropy falls most, for as long as the fall pays for describing the cut.
+std::vector<float> entropy_cuts(const TrainingSet& set, std::size_t axis);
 
 // Kohavi's decision table majority: a point gets the commonest label among the training points that
 // share its bins on a few coordinates or, with none, among all. A best-first search chooses the

@@ -1,7 +1,7 @@
 // Bezdek's fuzzy c-means, with the usual fuzziness of 2.
 #pragma once
 
-#include "models/baselines/training_set.h"
+#include "models/baselines/fitters.h"
 
 namespace flowsieve {
 

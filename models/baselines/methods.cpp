@@ -1,17 +1,94 @@
+#include "models/baselines/methods.h"
+
+#include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <map>
 #include <memory>
+#include <stdexcept>
 
-#include "models/baselines/contest.h"
+#include <dlfcn.h>
+#include <fmt/core.h>
+
 #include "models/baselines/decision_table.h"
+#include "models/baselines/fitters.h"
 #include "models/baselines/fuzzy_c_means.h"
 #include "models/baselines/naive_bayes.h"
-#include "models/baselines/opencv_fitters.h"
 #include "models/baselines/point_encoder.h"
-#include "models/baselines/svm_fitters.h"
+#include "models/evaluation/row_classifier.h"
+#include "models/evaluation/wording.h"
+#include "models/statistics/binomial.h"
+#include "models/training/split.h"
+#include "models/training/stage_specs.h"
+#include "models/training/trainer.h"
 
 namespace flowsieve {
 namespace {
+
+constexpr double kUsualFar = 0.01;
+
+// A FAR limit for each class that has enough rows of the others to certify it.
+std::vector<LimitRequest> usual_limits(const Dataset& dataset, TrainOptions options) {
+  options.limits = {{Rate::kFar, "", kUsualFar}};
+  options.rule = Rule::kCertified;
+  const std::vector<StageSpec> specs = stage_specs(dataset, options);
+  const Rows held_out = split_rows(dataset, options).held_out;
+  const std::uint64_t needed =
+      trials_needed(kUsualFar, (1 - options.confidence) / static_cast<double>(specs.size()));
+  std::vector<LimitRequest> limits;
+  for (const StageSpec& spec : specs) {
+    const std::uint64_t others =
+        std::ranges::count_if(held_out, [&](Row row) { return dataset.labels[row] != spec.label; });
+    if (others >= needed) limits.push_back({Rate::kFar, dataset.names.name(spec.label), kUsualFar});
+  }
+  if (limits.empty()) {
+    throw TooFewFlows(fmt::format(
+        "too few rows to certify a FAR of {}; set a looser one with --far", percent(kUsualFar)));
+  }
+  return limits;
+}
+
+TrainedMethod train_chain(const ComparisonSetup& setup, const Rows& rows, bool with_limits) {
+  Rows in_order = rows;  // as `train` would have them
+  std::ranges::sort(in_order);
+  const Dataset dataset = subset(setup.dataset, in_order);
+  TrainOptions options = setup.options;
+  std::string note = fmt::format("{} kernel", kKernels[index_of(options.kernel)].name);
+  if (!with_limits) {
+    options.limits.clear();
+  } else if (options.limits.empty()) {
+    options.limits = usual_limits(dataset, options);
+    note += fmt::format(", FAR ≤ {}", percent(kUsualFar));
+    if (options.limits.size() == 1) note += " for " + options.limits.front().subject;
+  }
+  Model model = train_model(dataset, options);
+  if (const auto disabled = std::ranges::count(model.stages, false, &Stage::enabled)) {
+    note += fmt::format("; {} of {} classes disabled, having no safe threshold", disabled,
+                        model.stages.size());
+  }
+
+  ClassNames names = dataset.names;
+  const auto classify = [&setup, classifier = std::make_shared<RowClassifier>(model, names)] {
+    std::vector<ClassId> calls;
+    for (const Verdict& verdict : classifier->classify(setup.dataset, setup.test))
+      calls.push_back(verdict.class_id);
+    return calls;
+  };
+  return {classify, note, std::move(model)};
+}
+
+// From ../lib/flowsieve/, seen from the running program. Throws if the module is not there.
+const OpenCvFitters& load_opencv_fitters() {
+  // RUNPATH would not do: under a sanitizer, dlopen is called from its library.
+  const auto prefix = std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  void* module = dlopen((prefix / FLOWSIEVE_OPENCV_MODULE).c_str(), RTLD_NOW);
+  void* fitters = module != nullptr ? dlsym(module, "flowsieve_opencv_fitters") : nullptr;
+  if (fitters == nullptr) {
+    throw std::runtime_error(fmt::format("{}; run flowsieve from where it was built or installed",
+                                         dlerror()));  // NOLINT(concurrency-mt-unsafe)
+  }
+  return *static_cast<const OpenCvFitters*>(fitters);
+}
 
 // Each key's commonest label.
 template <typename Key, typename Label>
@@ -32,25 +109,25 @@ class Vote {
 
 // A port or a protocol stands for the commonest class that had it in training, or else for the
 // class of its own name.
-Trained look_up(const Contest& contest, const std::vector<std::string>& clues, const Rows& rows) {
+TrainedMethod look_up(const ComparisonSetup& setup, const std::vector<std::string>& keys,
+                      const Rows& rows) {
   Vote<std::string_view, ClassId> vote;
-  for (const Row row : rows) vote.add(clues[row], contest.class_of(row));
-  return {[&contest, &clues, vote] {
+  for (const Row row : rows) vote.add(keys[row], setup.class_of(row));
+  return {[&setup, &keys, vote] {
     std::vector<ClassId> calls;
-    for (const Row row : contest.test) {
-      const ClassId namesake = contest.dataset.names.find(clues[row]).value_or(ClassId::kUnknown);
-      calls.push_back(vote.winner(clues[row]).value_or(namesake));
+    for (const Row row : setup.test) {
+      const ClassId namesake = setup.dataset.names.find(keys[row]).value_or(ClassId::kUnknown);
+      calls.push_back(vote.winner(keys[row]).value_or(namesake));
     }
     return calls;
   }};
 }
 
-Trained inspect(const Contest& contest, const Rows& rows) {
-  Trained trained = look_up(contest, contest.clues.protocols, rows);
+TrainedMethod inspect(const ComparisonSetup& setup, const Rows& rows) {
+  TrainedMethod trained = look_up(setup, setup.keys.protocols, rows);
   trained.earlier_seconds =
-      contest.clues.inspection_seconds * static_cast<double>(contest.test.size());
-  if (contest.clues.inspection_gave_labels)
-    trained.note = "right by definition: it gave the labels";
+      setup.keys.inspection_seconds * Count{setup.test.size(), setup.keys.inspected_flows}.rate();
+  if (setup.keys.inspection_gave_labels) trained.note = "right by definition: it gave the labels";
   return trained;
 }
 
@@ -70,15 +147,15 @@ auto named_by_majority(Fitter cluster) {
   };
 }
 
-// Runs the methods that learn from points.
-class Arena {
+// The rows as points, for the methods that learn from those.
+class EncodedRows {
  public:
-  explicit Arena(const Contest& contest)
-      : contest_(contest),
-        encoder_(contest.dataset, contest.options.features, contest.training),
-        test_(encoder_.encode(contest.test)) {
+  explicit EncodedRows(const ComparisonSetup& setup)
+      : setup_(setup),
+        encoder_(setup.dataset, setup.options.features, setup.training),
+        test_(encoder_.encode(setup.test)) {
     std::map<ClassId, std::size_t> counts;
-    for (const Row row : contest.training) ++counts[contest.class_of(row)];
+    for (const Row row : setup.training) ++counts[setup.class_of(row)];
     for (const auto& [label, count] : counts) classes_.push_back(label);
     std::ranges::stable_sort(classes_, std::greater{},
                              [&](ClassId label) { return counts[label]; });
@@ -88,12 +165,13 @@ class Arena {
   double classes() const { return static_cast<double>(classes_.size()); }
 
   // The rows hold every class.
-  Trained train(const std::function<Predictor(const TrainingSet&)>& fit, const Rows& rows) const {
+  TrainedMethod train(const std::function<Predictor(const TrainingSet&)>& fit,
+                      const Rows& rows) const {
     TrainingSet set{
-        encoder_.encode(rows), encoder_.numbers(), {}, classes_.size(), contest_.options.seed};
+        encoder_.encode(rows), encoder_.numbers(), {}, classes_.size(), setup_.options.seed};
     for (const Row row : rows) {
       set.labels.push_back(
-          static_cast<int>(std::ranges::find(classes_, contest_.class_of(row)) - classes_.begin()));
+          static_cast<int>(std::ranges::find(classes_, setup_.class_of(row)) - classes_.begin()));
     }
     return {[this, predict = fit(set)] {
       std::vector<ClassId> calls;
@@ -103,7 +181,7 @@ class Arena {
   }
 
  private:
-  const Contest& contest_;
+  const ComparisonSetup& setup_;
   PointEncoder encoder_;
   Matrix<float> test_;
   std::vector<ClassId> classes_;  // the commonest first
@@ -111,28 +189,28 @@ class Arena {
 
 }  // namespace
 
-ClassId Contest::class_of(Row row) const {
+ClassId ComparisonSetup::class_of(Row row) const {
   const ClassId label = dataset.labels[row];
   const auto& classes = options.classes;
   const bool counts = classes.empty() || std::ranges::count(classes, dataset.names.name(label)) > 0;
   return counts ? label : ClassId::kUnknown;
 }
 
-std::vector<Method> methods_for(const Contest& contest) {
+std::vector<Method> methods_for(const ComparisonSetup& setup) {
   const OpenCvFitters& opencv = load_opencv_fitters();
-  const auto arena = std::make_shared<const Arena>(contest);
+  const auto points = std::make_shared<const EncodedRows>(setup);
   const auto on_points = [&](std::function<Predictor(const TrainingSet&)> fit) {
-    return [arena, fit = std::move(fit)](const Rows& rows) { return arena->train(fit, rows); };
+    return [points, fit = std::move(fit)](const Rows& rows) { return points->train(fit, rows); };
   };
   const auto chain = [&](bool with_limits) {
-    return [&, with_limits](const Rows& rows) { return train_chain(contest, rows, with_limits); };
+    return [&, with_limits](const Rows& rows) { return train_chain(setup, rows, with_limits); };
   };
 
   // Each budget is divided by what a row costs the method, so that none takes much over 20 s.
-  const double width = arena->width();
-  const double classes = arena->classes();
+  const double width = points->width();
+  const double classes = points->classes();
   const double clusters = std::max(2 * classes, 8.0);
-  const auto tests = static_cast<double>(contest.test.size());
+  const auto tests = static_cast<double>(setup.test.size());
   std::vector<Method> methods{
       {"naive-bayes", 5e7 / width, on_points(fit_naive_bayes)},
       {"decision-tree", 1e7 / width, on_points(opencv.tree)},
@@ -150,13 +228,13 @@ std::vector<Method> methods_for(const Contest& contest) {
       {"chain", 1e7 / std::max(classes, 20.0), chain(false), /*uses_all_cores=*/true},
       {"chain-with-limits", 1e7 / std::max(classes, 20.0), chain(true), /*uses_all_cores=*/true},
   };
-  if (contest.dataset.covers(contest.clues.protocols)) {
+  if (setup.dataset.covers(setup.keys.protocols)) {
     methods.insert(methods.begin(), {"payload-inspection", HUGE_VAL,
-                                     [&](const Rows& rows) { return inspect(contest, rows); }});
+                                     [&](const Rows& rows) { return inspect(setup, rows); }});
   }
-  if (contest.dataset.covers(contest.clues.ports)) {
+  if (setup.dataset.covers(setup.keys.ports)) {
     methods.insert(methods.begin(), {"ports", HUGE_VAL, [&](const Rows& rows) {
-                                       return look_up(contest, contest.clues.ports, rows);
+                                       return look_up(setup, setup.keys.ports, rows);
                                      }});
   }
   return methods;

@@ -54,7 +54,7 @@ std::vector<double> NaiveBayes::log_joints(std::span<const float> point) const {
 
 Predictor fit_naive_bayes(const TrainingSet& set) {
   return point_by_point([bayes = NaiveBayes(set)](std::span<const float> point) {
-    return place_of_most(bayes.log_joints(point));
+    return argmax(bayes.log_joints(point));
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/baselines/training_set.h"
+#include "models/baselines/fitters.h"
 
 namespace flowsieve {
 

@@ -1,12 +1,11 @@
-#include "models/baselines/svm_fitters.h"
-
 #include <cmath>
 #include <memory>
 #include <numbers>
 
 #include <linear.h>
 
-#include "models/training/libsvm_points.h"
+#include "models/baselines/fitters.h"
+#include "models/training/gaussian_svm.h"
 
 namespace flowsieve {
 namespace {

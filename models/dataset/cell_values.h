@@ -1,4 +1,4 @@
-// What the text of a cell means. Each parser gives nothing where it would have to guess.
+// The text of a CSV cell, read and written. Each parser gives nothing where it would have to guess.
 #pragma once
 
 #include <cstdint>
@@ -31,5 +31,12 @@ std::optional<std::int64_t> parse_whole_number(std::string_view cell);
 
 // Unix seconds or ISO 8601. Without an offset it is UTC.
 std::optional<Time> parse_time(std::string_view cell);
+
+// Quotes the text if need be, and puts an apostrophe before what a spreadsheet would take for a
+// formula.
+void append_csv_cell(std::string& out, std::string_view text);
+
+// Takes that apostrophe off a cell that a CSV parser has unquoted.
+std::string_view text_of_csv_cell(std::string_view cell);
 
 }  // namespace flowsieve

@@ -5,7 +5,6 @@
 #include <csv.h>
 #include <fmt/format.h>
 
-#include "io/events/csv_cell.h"
 #include "models/dataset/cell_values.h"
 
 namespace flowsieve {
@@ -59,8 +58,8 @@ void CsvReader::FreeParser::operator()(csv_parser* parser) const {
   delete parser;
 }
 
-bool CsvReader::has_header(std::string_view opening, std::span<const std::string> key_columns) {
-  return find_header(opening.substr(0, kMaxRowBytes), key_columns).has_value();
+bool CsvReader::has_header(std::string_view head, std::span<const std::string> key_columns) {
+  return find_header(head.substr(0, kMaxRowBytes), key_columns).has_value();
 }
 
 char CsvReader::separator() const { return static_cast<char>(csv_get_delim(parser_.get())); }
@@ -68,7 +67,7 @@ char CsvReader::separator() const { return static_cast<char>(csv_get_delim(parse
 void CsvReader::feed(std::string_view text) {
   if (parser_) {
     parse(text);
-  } else if (opening_.append(text).size() >= kMaxRowBytes) {
+  } else if (head_.append(text).size() >= kMaxRowBytes) {
     start();
   }
 }
@@ -80,7 +79,7 @@ void CsvReader::finish() {
 }
 
 void CsvReader::start() {
-  std::string_view text = opening_;
+  std::string_view text = head_;
   if (text.substr(0, 256).find('\0') != std::string_view::npos) {
     throw std::runtime_error(name_ + ": UTF-16 or binary data; save the table as CSV in UTF-8");
   }
@@ -95,7 +94,7 @@ void CsvReader::start() {
   csv_init(parser_.get(), CSV_STRICT_FINI | CSV_STRICT | CSV_REPALL_NL);
   csv_set_delim(parser_.get(), header->separator);
   parse(text.substr(header->offset));
-  opening_ = {};
+  head_ = {};
 }
 
 void CsvReader::parse(std::string_view text) {

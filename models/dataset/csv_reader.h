@@ -25,7 +25,7 @@ class CsvReader {
   CsvReader(std::string name, std::vector<std::string> key_columns, std::function<void()> on_header,
             std::function<void(Cells)> on_row);
 
-  static bool has_header(std::string_view opening, std::span<const std::string> key_columns);
+  static bool has_header(std::string_view head, std::span<const std::string> key_columns);
 
   void feed(std::string_view text);
   void finish();
@@ -56,7 +56,7 @@ class CsvReader {
   std::vector<std::string> key_columns_;
   std::function<void()> on_header_;
   std::function<void(Cells)> on_row_;
-  std::string opening_;  // held back until the header is found in it
+  std::string head_;  // held back until the header is found in it
   std::unique_ptr<csv_parser, FreeParser> parser_;
   std::vector<std::string> header_;
   std::vector<std::string> cells_;

@@ -11,14 +11,14 @@ Dataset flow_dataset() {
   return {.columns = feature_names(), .features = Matrix<float>(kFeatureCount)};
 }
 
-void add_flow(Dataset& dataset, const FlowRow& row) {
+bool add_flow(Dataset& dataset, const FlowRow& row) {
   if (row.label.empty()) {
     ++dataset.unlabelled;
-    return;
+    return false;
   }
   if (obstacle(row.observation)) {
     ++dataset.unclassifiable;
-    return;
+    return false;
   }
   dataset.labels.push_back(dataset.names.add(row.label));
   dataset.features.push_back(features_of(row.observation));
@@ -26,6 +26,7 @@ void add_flow(Dataset& dataset, const FlowRow& row) {
   if (row.start) dataset.starts.push_back(*row.start);
   if (row.has_protocol) dataset.protocols.push_back(row.observation.protocol);
   if (row.bytes) dataset.bytes.push_back(*row.bytes);
+  return true;
 }
 
 Rows all_rows(const Dataset& dataset) {

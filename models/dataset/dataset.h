@@ -19,7 +19,7 @@ struct FlowRow;
 using Row = std::uint32_t;
 using Rows = std::vector<Row>;
 
-// The cells of a table that are not numbers. models/dataset/table.h reads and writes them.
+// The cells of a table that are not numbers. models/tabular/table.h reads and writes them.
 struct Texts {
   static constexpr std::uint32_t kNumber = UINT32_MAX;
 
@@ -53,7 +53,8 @@ struct Dataset {
 // Has the columns of feature_names(), and no rows.
 Dataset flow_dataset();
 
-void add_flow(Dataset& dataset, const FlowRow& row);
+// False if the flow is left out, for want of a label or because no model could name it.
+bool add_flow(Dataset& dataset, const FlowRow& row);
 
 Rows all_rows(const Dataset& dataset);
 

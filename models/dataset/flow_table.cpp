@@ -3,17 +3,50 @@
 #include <algorithm>
 #include <limits>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "core/features/features.h"
-#include "io/events/csv_cell.h"
+#include "io/events/community_id.h"
 #include "models/chain/list_names.h"
 #include "models/dataset/cell_values.h"
 
 namespace flowsieve {
 namespace {
 
+constexpr std::string_view kCoverageColumn = "coverage";
+constexpr std::string_view kWindowScaleColumn = "window_scale";
+constexpr std::string_view kHistoryColumn = "history";
+
 constexpr std::int64_t kLargestPayload = 1 << 20;
+
+// A window's columns have the names of the features that they hold: packet1, ... or data1, ...
+std::span<const std::string> size_columns(WindowKind kind) {
+  return std::span(feature_names())
+      .subspan(kind == WindowKind::kPackets ? kPacket : kData, kMaxWindowLength);
+}
+
+std::vector<std::string> first_size_columns() {
+  return {size_columns(WindowKind::kData).front(), size_columns(WindowKind::kPackets).front()};
+}
+
+void add_history(RowText& row, const Observation& window) {
+  for (std::size_t at = 0; at < window.count; ++at) {
+    const auto letter = static_cast<char>(window.kinds[at]);
+    const bool from_client = window.directions[at] == Direction::kToServer;
+    row.add(from_client ? letter : static_cast<char>(letter - 'A' + 'a'));
+  }
+}
+
+void add_sizes(RowText& row, const Observation& window) {
+  for (std::size_t at = 0; at < kMaxWindowLength; ++at) {
+    row.add(',');
+    if (at < window.count) row.add(window.sizes[at]);
+  }
+}
+
+bool has_control_character(std::string_view text) {
+  return std::ranges::any_of(text, [](unsigned char byte) { return byte < ' '; });
+}
 
 std::optional<Protocol> parse_protocol(std::string_view cell) {
   const std::string name = lower_case(trimmed(cell));
@@ -24,10 +57,58 @@ std::optional<Protocol> parse_protocol(std::string_view cell) {
 
 }  // namespace
 
+void add_flow_columns(RowText& row, const Flow& flow) {
+  const Endpoint client = flow.client();
+  const Endpoint server = flow.server();
+  row.add(name_of(flow.key.protocol), ',', client.address, ',', client.port, ',', server.address,
+          ',', server.port, ',', flow.packets(), ',', flow.bytes());
+}
+
+std::string flow_table_header() {
+  return fmt::format("{},{},{},{},{},{},{},{},{}\n", kStartColumn, kLabelColumn,
+                     fmt::join(kFlowColumns, ","), kCommunityIdColumn, kCoverageColumn,
+                     kWindowScaleColumn, kHistoryColumn,
+                     fmt::join(size_columns(WindowKind::kPackets), ","),
+                     fmt::join(size_columns(WindowKind::kData), ","));
+}
+
+void append_flow_table_row(std::string& out, const LabelledFlow& labelled) {
+  const Flow& flow = labelled.flow;
+  const Observation packets = labelled.observe({WindowKind::kPackets, kMaxWindowLength});
+  out += RowText().add(RowText::Seconds{flow.start}, ',').view();
+  append_csv_cell(out, labelled.label);
+  RowText row;
+  add_flow_columns(row.add(','), flow);
+  row.add(',', CommunityId(flow.key).view(), ',', kCoverages[index_of(packets.coverage)].name, ',',
+          packets.window_scale, ',');
+  add_history(row, packets);
+  add_sizes(row, packets);
+  add_sizes(row, labelled.observe({WindowKind::kData, kMaxWindowLength}));
+  out += row.add('\n').view();
+}
+
+FlowRow row_of(const LabelledFlow& labelled, WindowSpec window) {
+  const std::string_view label = trimmed(labelled.label);
+  if (!is_utf8(label) || has_control_character(label)) {
+    throw std::runtime_error(
+        fmt::format("a flow is labelled {}; expected a name in UTF-8, without control characters",
+                    in_quotes(label)));
+  }
+  return {.observation = labelled.observe(window),
+          .has_protocol = true,
+          .label = label,
+          .start = labelled.flow.start,
+          .bytes = labelled.flow.bytes()};
+}
+
+bool is_flow_table(std::string_view head) {
+  return CsvReader::has_header(head, first_size_columns());
+}
+
 std::string_view read_label(const CsvReader& csv, CsvReader::Cells cells, std::size_t column) {
   const std::string_view label = text_of_csv_cell(trimmed(cells[column]));
   if (!is_utf8(label)) csv.fail(column, "UTF-8; save the table as CSV in UTF-8");
-  if (std::ranges::any_of(label, [](unsigned char byte) { return byte < ' '; })) {
+  if (has_control_character(label)) {
     csv.fail(column, "a name on one line, without control characters");
   }
   return label;
@@ -54,14 +135,14 @@ FlowTableReader::FlowTableReader(std::string name, TableNeeds needs,
     : needs_(std::move(needs)),
       sink_(std::move(sink)),
       csv_(
-          std::move(name), {"data1", "packet1"}, [this] { find_columns(); },
+          std::move(name), first_size_columns(), [this] { find_columns(); },
           [this](CsvReader::Cells cells) { read_row(cells); }) {}
 
-FlowTableReader::Column FlowTableReader::find(const std::string& name, bool needed) const {
+FlowTableReader::Column FlowTableReader::find(std::string_view name, bool needed) const {
   const Column column = csv_.find_column(name);
   if (needed && !column) {
     csv_.fail(fmt::format("the header has no column {}; `flowsieve extract{}` writes one", name,
-                          name == "label" ? " --label" : ""));
+                          name == kLabelColumn ? " --label" : ""));
   }
   return column;
 }
@@ -71,22 +152,22 @@ void FlowTableReader::find_columns() {
     return std::ranges::count(needs_.features, feature_names()[feature]) > 0;
   };
   find_window_columns();
-  protocol_ = find("proto", needs_.protocol || reads(kOverUdp));
-  coverage_ = find("coverage", false);
-  if (reads(kWindowScale)) window_scale_ = find("window_scale", true);
-  if (window_.kind == WindowKind::kPackets) history_ = find("history", reads(kClientFins));
-  if (needs_.bytes) bytes_ = find("bytes", true);
+  protocol_ = find(kProtocolColumn, needs_.protocol || reads(kOverUdp));
+  coverage_ = find(kCoverageColumn, false);
+  if (reads(kWindowScale)) window_scale_ = find(kWindowScaleColumn, true);
+  if (window_.kind == WindowKind::kPackets) history_ = find(kHistoryColumn, reads(kClientFins));
+  if (needs_.bytes) bytes_ = find(kBytesColumn, true);
   if (!needs_.label) return;
-  label_ = find("label", true);
-  start_ = find("time", false);
-  if (const Column start = find("start", needs_.start && !start_)) start_ = start;
+  label_ = find(kLabelColumn, true);
+  start_ = find(kTimeColumn, false);
+  if (const Column start = find(kStartColumn, needs_.start && !start_)) start_ = start;
 }
 
 void FlowTableReader::find_window_columns() {
-  const WindowKind usual = csv_.find_column("packet1") ? WindowKind::kPackets : WindowKind::kData;
-  window_ = {needs_.window_kind.value_or(usual), needs_.window_length};
-  const std::size_t first = window_.kind == WindowKind::kPackets ? kPacket : kData;
-  for (const std::string& name : std::span(feature_names()).subspan(first, window_.length)) {
+  const bool has_packets = csv_.find_column(size_columns(WindowKind::kPackets).front()).has_value();
+  window_ = {needs_.window_kind.value_or(has_packets ? WindowKind::kPackets : WindowKind::kData),
+             needs_.window_length};
+  for (const std::string& name : size_columns(window_.kind).first(window_.length)) {
     const Column column = csv_.find_column(name);
     if (!column) {
       csv_.fail(fmt::format(

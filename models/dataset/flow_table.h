@@ -1,4 +1,4 @@
-// Reads a flow table, as `flowsieve extract` writes it and docs/training.md describes it.
+// Writes and reads the flow table: CSV with a row for each flow, as docs/training.md describes it.
 #pragma once
 
 #include <cstdint>
@@ -7,11 +7,44 @@
 #include <string>
 #include <vector>
 
-#include "core/flow/observation.h"
+#include "core/flow/opening.h"
+#include "io/events/flow_text.h"
 #include "models/chain/model.h"
 #include "models/dataset/csv_reader.h"
 
 namespace flowsieve {
+
+inline constexpr std::string_view kStartColumn = "start";
+inline constexpr std::string_view kTimeColumn = "time";  // read where there is no start
+inline constexpr std::string_view kLabelColumn = "label";
+inline constexpr std::string_view kProtocolColumn = "proto";
+inline constexpr std::string_view kServerPortColumn = "dest_port";
+inline constexpr std::string_view kBytesColumn = "bytes";
+inline constexpr std::string_view kCommunityIdColumn = "community_id";
+
+// The columns that describe a whole flow. `classify` writes them too.
+inline constexpr std::array<std::string_view, 7> kFlowColumns{
+    kProtocolColumn, "src_ip", "src_port", "dest_ip", kServerPortColumn, "packets", kBytesColumn};
+void add_flow_columns(RowText& row, const Flow& flow);
+
+// A flow that has ended, with all that its row says. It owns nothing.
+struct LabelledFlow {
+  const Flow& flow;
+  std::string_view label;  // empty for none
+  const Opening* opening;  // null for a flow that was met mid-stream
+
+  Observation observe(WindowSpec window) const {
+    return opening != nullptr ? opening->observe(window)
+                              : Observation{.coverage = Coverage::kMidStream};
+  }
+};
+
+// Lines of the table, with their ends. A row has both windows, each at its greatest length.
+std::string flow_table_header();
+void append_flow_table_row(std::string& out, const LabelledFlow& labelled);
+
+// Whether the first kMaxRowBytes of a table hold the header of a flow table.
+bool is_flow_table(std::string_view head);
 
 // The columns that a table must have.
 struct TableNeeds {
@@ -42,6 +75,10 @@ struct FlowRow {
   CsvReader::Cells cells;
 };
 
+// What reading the flow's row would give, but for the cells. Throws at a label that the reader
+// would refuse.
+FlowRow row_of(const LabelledFlow& labelled, WindowSpec window);
+
 class FlowTableReader {
  public:
   // A row's text lasts for the call.
@@ -61,7 +98,7 @@ class FlowTableReader {
 
   void find_columns();
   void find_window_columns();
-  Column find(const std::string& name, bool needed) const;
+  Column find(std::string_view name, bool needed) const;
 
   void read_row(CsvReader::Cells cells) const;
   Observation read_observation(CsvReader::Cells cells) const;

@@ -1,1 +1,1 @@
-flowsieve_folder(PUBLIC models_dataset models_statistics PRIVATE nlohmann_json::nlohmann_json)
+flowsieve_folder(PUBLIC models_tabular models_statistics PRIVATE nlohmann_json::nlohmann_json)

@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include "models/chain/model_file.h"
-#include "models/evaluation/text_table.h"
 #include "models/evaluation/wording.h"
 
 namespace flowsieve {

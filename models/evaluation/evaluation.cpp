@@ -4,18 +4,11 @@
 
 #include <fmt/chrono.h>
 
-#include "models/chain/chain.h"
 #include "models/chain/model_file.h"
+#include "models/evaluation/row_classifier.h"
 
 namespace flowsieve {
 namespace {
-
-Verdict verdict_on(const Dataset& dataset, Row row, const Chain& chain) {
-  // A model with a protocol gate is only given flows that have one.
-  const Protocol protocol =
-      dataset.covers(dataset.protocols) ? dataset.protocols[row] : Protocol::kTcp;
-  return chain.classify(dataset.features[row], protocol);
-}
 
 ClassId size_label(const Model& model, std::uint64_t bytes) {
   return bytes > model.large_flows->over_bytes ? kLarge : ClassId::kUnknown;
@@ -86,11 +79,11 @@ Evaluation evaluate_model(const Model& model, const Dataset& dataset,
   list_labels(model, dataset, evaluation);
   if (model.certificate) evaluation.limits = limits_of(*model.certificate, evaluation.names);
 
-  const Chain chain(model, evaluation.names);
+  evaluation.verdicts = RowClassifier(model, evaluation.names).classify(dataset, all_rows(dataset));
   const bool sized = model.large_flows && dataset.covers(dataset.bytes);
   std::map<Time, Tally> periods;
   for (Row row = 0; row < dataset.size(); ++row) {
-    const Verdict verdict = evaluation.verdicts.emplace_back(verdict_on(dataset, row, chain));
+    const Verdict& verdict = evaluation.verdicts[row];
     const ClassId size = sized ? size_label(model, dataset.bytes[row]) : ClassId::kUnknown;
     const auto count_in = [&](Tally& tally) {
       tally.classes.add(dataset.labels[row], verdict.class_id);
@@ -123,10 +116,10 @@ std::vector<Trial> trials_for(const CheckedLimit& limit, const Evaluation& evalu
               .stages = {*stage}};
   alone.stages.front().threshold = threshold_of(kNever);
   ClassNames names;
-  const Chain chain(alone, names);
+  const auto verdicts = RowClassifier(alone, names).classify(dataset, all_rows(dataset));
   std::vector<Trial> trials;
   for (Row row = 0; row < dataset.size(); ++row) {
-    const Verdict verdict = verdict_on(dataset, row, chain);
+    const Verdict& verdict = verdicts[row];
     const bool reaches = verdict.reason == Reason::kMatch &&
                          !is_earlier[index_of(evaluation.verdicts[row].class_id)];
     trials.push_back({limit.on_size ? size_label(model, dataset.bytes[row]) : dataset.labels[row],

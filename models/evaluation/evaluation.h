@@ -7,8 +7,8 @@
 
 #include "models/chain/model.h"
 #include "models/dataset/dataset.h"
-#include "models/evaluation/confusion.h"
 #include "models/evaluation/wording.h"
+#include "models/statistics/confusion.h"
 
 namespace flowsieve {
 

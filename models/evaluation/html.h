@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/evaluation/text_table.h"
+#include "models/evaluation/wording.h"
 
 namespace flowsieve {
 

@@ -20,4 +20,11 @@ std::uint64_t trials_needed(double rate, double risk) {
   return static_cast<std::uint64_t>(std::ceil(std::log(risk) / std::log1p(-rate)));
 }
 
+Interval interval_of(Count count) {
+  constexpr double kTail = 0.025;
+  const auto events = static_cast<double>(count.events);
+  const auto trials = static_cast<double>(count.trials);
+  return {lower_bound(events, trials, kTail), upper_bound(events, trials, kTail)};
+}
+
 }  // namespace flowsieve

@@ -1,5 +1,6 @@
-// An error rate that is watched without end. An ordinary test, repeated after each flow, is sure to
-// cry wolf some day. These rest on martingales, whose risk is for all time (Ville's inequality).
+// An error rate that is tested after every flow. An ordinary test, repeated so often, is sure to
+// raise a false alarm some day. These tests use martingales, whose chance of ever doing so is
+// bounded (Ville's inequality).
 #pragma once
 
 #include <array>
@@ -22,17 +23,18 @@ struct RateRange {
 
 class LiveRate {
  public:
-  // Where errors come in bursts, flows weigh less: by twice what the variance alone calls for,
-  // since a test this far out meets the longest bursts.
+  // Where errors come in bursts, each flow counts for less. The discount is twice what the variance
+  // alone calls for, since a rare false alarm comes from the longest bursts.
   LiveRate(double limit, double risk, double burst_factor = 1);
 
   void add(bool error);
 
-  // Whether the rate has been over the limit since some moment, even if so many more flows turn out
-  // right. A long good past does not hide a bad present.
+  // Whether the rate has been over the limit since some moment, however long it was kept before,
+  // and even if all the outstanding flows turn out to be right.
   bool broken(double outstanding_flows = 0) const;
 
-  // Holds the rate over all flows so far, at every moment at once, but for the risk.
+  // A confidence sequence for the rate over all flows so far. The chance that it is ever wrong is
+  // at most `risk`.
   RateRange range() const;
 
   const ErrorTally& total() const { return total_; }
@@ -41,7 +43,8 @@ class LiveRate {
   const ErrorTally& recent() const { return recent_; }
 
  private:
-  // That the odds of an error are some multiple of the limit's. All in logarithms.
+  // A likelihood-ratio test, written as a bet that the odds of an error are some multiple of the
+  // limit's. All in logarithms.
   struct Bet {
     double gain;  // at an error
     double loss;  // at a right call; negative

@@ -1,1 +1,1 @@
-flowsieve_folder(PUBLIC models_training)
+flowsieve_folder(PUBLIC models_dataset)

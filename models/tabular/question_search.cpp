@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "models/chain/encoding.h"
+#include "models/chain/model.h"
 #include "models/dataset/cell_values.h"
 #include "models/tabular/table.h"
 
@@ -43,9 +44,9 @@ std::vector<double> cuts_to_try(std::span<const float> sorted) {
   return cuts;
 }
 
-// The numbers of a column or its texts, with every question that could be asked of them. Question
-// N of `over` holds for the bins after N, and question N of `is` for bin N.
-struct Facet {
+// A column's numbers, or its texts, sorted into bins, with every question that could be asked of
+// them. Question N of `over` holds for the bins after N, and question N of `is` for bin N.
+struct BinnedColumn {
   std::size_t place;  // among the columns
   std::vector<double> over;
   std::vector<std::string> is;
@@ -57,28 +58,32 @@ struct Facet {
 };
 
 // The first and second derivatives of the logistic loss, summed over some rows.
-struct Slope {
+struct Derivatives {
   double first = 0;
   double second = 0;
 
-  void operator+=(const Slope& other) { *this = {first + other.first, second + other.second}; }
-  Slope operator-(const Slope& other) const { return {first - other.first, second - other.second}; }
+  void operator+=(const Derivatives& other) {
+    *this = {first + other.first, second + other.second};
+  }
+  Derivatives operator-(const Derivatives& other) const {
+    return {first - other.first, second - other.second};
+  }
   double step() const { return first / (second + 1); }
   double gain() const { return first * step(); }
 };
 
 class Booster {
  public:
-  using Question = std::pair<std::size_t, std::size_t>;  // a facet, and a place in it
+  using Question = std::pair<std::size_t, std::size_t>;  // indices of a column and of its question
 
-  explicit Booster(const std::vector<Facet>& facets) : facets_(facets) {}
+  explicit Booster(const std::vector<BinnedColumn>& binned) : columns_(binned) {}
 
   // `odds` are logarithms, and the tree moves them towards the truth.
   void add_tree(const std::vector<bool>& truth, std::vector<double>& odds) {
-    slopes_.clear();
+    derivatives_.clear();
     for (std::size_t row = 0; row < odds.size(); ++row) {
       const double chance = 1 / (1 + std::exp(-odds[row]));
-      slopes_.push_back({(truth[row] ? 1 : 0) - chance, chance * (1 - chance)});
+      derivatives_.push_back({(truth[row] ? 1 : 0) - chance, chance * (1 - chance)});
     }
     Rows rows(odds.size());
     std::iota(rows.begin(), rows.end(), 0);
@@ -89,8 +94,8 @@ class Booster {
 
  private:
   void grow(std::span<Row> rows, int depth, std::vector<double>& odds) {
-    Slope total;
-    for (const Row row : rows) total += slopes_[row];
+    Derivatives total;
+    for (const Row row : rows) total += derivatives_[row];
     const auto question = depth > 0 ? best_question(rows, total) : std::nullopt;
     if (!question) {
       const double step = kLearningRate * std::clamp(total.step(), -kLongestStep, kLongestStep);
@@ -99,21 +104,21 @@ class Booster {
     }
     if (asked_.size() < kMaxAxes) asked_.insert(*question);
     const auto noes = std::ranges::stable_partition(
-        rows, [&](Row row) { return facets_[question->first].holds(question->second, row); });
+        rows, [&](Row row) { return columns_[question->first].holds(question->second, row); });
     grow(rows.first(rows.size() - noes.size()), depth - 1, odds);
     grow(noes, depth - 1, odds);
   }
 
-  std::optional<Question> best_question(std::span<const Row> rows, Slope total) const {
+  std::optional<Question> best_question(std::span<const Row> rows, Derivatives total) const {
     std::optional<Question> best;
     double most = total.gain() + kLeastSplitGain;
-    for (std::size_t index = 0; index < facets_.size(); ++index) {
-      const Facet& facet = facets_[index];
-      std::array<Slope, kBins> by_bin{};
-      for (const Row row : rows) by_bin[facet.bins[row]] += slopes_[row];
-      Slope side;
-      for (std::size_t bin = 0; bin < facet.over.size() + facet.is.size(); ++bin) {
-        if (!facet.is.empty()) side = {};
+    for (std::size_t index = 0; index < columns_.size(); ++index) {
+      const BinnedColumn& column = columns_[index];
+      std::array<Derivatives, kBins> by_bin{};
+      for (const Row row : rows) by_bin[column.bins[row]] += derivatives_[row];
+      Derivatives side;
+      for (std::size_t bin = 0; bin < column.over.size() + column.is.size(); ++bin) {
+        if (!column.is.empty()) side = {};
         side += by_bin[bin];
         const double gain = side.gain() + (total - side).gain();
         if (gain > most) std::tie(most, best) = std::pair{gain, Question{index, bin}};
@@ -122,18 +127,18 @@ class Booster {
     return best;
   }
 
-  const std::vector<Facet>& facets_;
-  std::vector<Slope> slopes_;
+  const std::vector<BinnedColumn>& columns_;
+  std::vector<Derivatives> derivatives_;
   std::set<Question> asked_;
 };
 
 // Adds the column to `questions`, with none asked yet.
-void add_facets(const Dataset& table, const std::string& name, const Rows& rows,
-                Questions& questions, std::vector<Facet>& facets) {
+void bin_column(const Dataset& table, const std::string& name, const Rows& rows,
+                Questions& questions, std::vector<BinnedColumn>& binned) {
   const std::size_t column = column_of(name, table.columns);
   const ColumnSurvey survey = survey_column(table, column, rows);
-  Facet numbers{.place = questions.size(), .over = cuts_to_try(survey.numbers)};
-  Facet texts{.place = questions.size(), .is = survey.categories};
+  BinnedColumn numbers{.place = questions.size(), .over = cuts_to_try(survey.numbers)};
+  BinnedColumn texts{.place = questions.size(), .is = survey.categories};
   for (const Row row : rows) {
     const Cell cell = cell_at(table, row, column);
     const double number = cell.number.value_or(survey.median());
@@ -141,8 +146,8 @@ void add_facets(const Dataset& table, const std::string& name, const Rows& rows,
     const auto text = cell.number ? texts.is.end() : std::ranges::find(texts.is, cell.text);
     texts.bins.push_back(text - texts.is.begin());
   }
-  if (!numbers.over.empty()) facets.push_back(std::move(numbers));
-  if (!texts.is.empty()) facets.push_back(std::move(texts));
+  if (!numbers.over.empty()) binned.push_back(std::move(numbers));
+  if (!texts.is.empty()) binned.push_back(std::move(texts));
 
   ColumnQuestions& asked = questions.emplace_back(ColumnQuestions{name});
   asked.usual = *parse_number(fmt::format("{}", survey.median()));  // without a float's tail
@@ -154,31 +159,31 @@ void add_facets(const Dataset& table, const std::string& name, const Rows& rows,
 }  // namespace
 
 Questions search_questions(const Dataset& table, std::span<const std::string> columns,
-                           const Rows& rows, std::span<const Goal> goals) {
+                           const Rows& rows, std::span<const ClassId> classes) {
   Questions questions;
-  std::vector<Facet> facets;
-  for (const std::string& name : columns) add_facets(table, name, rows, questions, facets);
+  std::vector<BinnedColumn> binned;
+  for (const std::string& name : columns) bin_column(table, name, rows, questions, binned);
 
   std::vector<std::vector<bool>> truths;
   std::vector<std::vector<double>> odds;
-  for (const Goal& goal : goals) {
+  for (const ClassId label : classes) {
     auto& truth = truths.emplace_back();
-    for (const Row row : rows) truth.push_back(table.labels[row] == goal.label);
+    for (const Row row : rows) truth.push_back(table.labels[row] == label);
     const auto members = static_cast<double>(std::count(truth.begin(), truth.end(), true));
     odds.emplace_back(rows.size(),
                       std::log((members + 1) / (static_cast<double>(rows.size()) - members + 1)));
   }
-  Booster booster(facets);
-  const std::size_t trees = std::max(kLeastTrees, goals.size());
+  Booster booster(binned);
+  const std::size_t trees = std::max(kLeastTrees, classes.size());
   for (std::size_t tree = 0; tree < trees && booster.asked().size() < kMaxAxes; ++tree) {
-    booster.add_tree(truths[tree % goals.size()], odds[tree % goals.size()]);
+    booster.add_tree(truths[tree % classes.size()], odds[tree % classes.size()]);
   }
 
   for (const auto& [index, question] : booster.asked()) {
-    const Facet& facet = facets[index];
-    ColumnQuestions& asked = questions[facet.place];
-    facet.is.empty() ? asked.over.push_back(facet.over[question])
-                     : asked.is.push_back(facet.is[question]);
+    const BinnedColumn& column = binned[index];
+    ColumnQuestions& asked = questions[column.place];
+    column.is.empty() ? asked.over.push_back(column.over[question])
+                      : asked.is.push_back(column.is[question]);
   }
   std::erase_if(questions, [](const ColumnQuestions& asked) {
     return asked.over.empty() && asked.is.empty();

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "models/chain/questions.h"
-#include "models/training/goals.h"
+#include "models/dataset/dataset.h"
 
 namespace flowsieve {
 
@@ -12,6 +12,6 @@ namespace flowsieve {
 // ask: at most kMaxAxes, and none if nothing tells the classes apart. Each tree mends what the
 // earlier ones got wrong, so a rare but telling sign is found and a copy of a column is not.
 Questions search_questions(const Dataset& table, std::span<const std::string> columns,
-                           const Rows& rows, std::span<const Goal> goals);
+                           const Rows& rows, std::span<const ClassId> classes);
 
 }  // namespace flowsieve

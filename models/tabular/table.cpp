@@ -4,7 +4,6 @@
 #include <map>
 
 #include "models/chain/encoding.h"
-#include "models/dataset/table_reader.h"
 
 namespace flowsieve {
 

@@ -7,10 +7,9 @@
 
 #include "models/chain/questions.h"
 #include "models/dataset/dataset.h"
+#include "models/tabular/table_reader.h"
 
 namespace flowsieve {
-
-struct TableRow;
 
 inline constexpr std::size_t kMostCategories = 64;  // of a column
 

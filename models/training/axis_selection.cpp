@@ -1,14 +1,15 @@
 #include "models/training/axis_selection.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <random>
 #include <set>
 
+#include "io/system/parallel.h"
 #include "models/chain/encoding.h"
-#include "models/training/neighbours.h"
-#include "models/training/parallel.h"
 
 namespace flowsieve {
 namespace {
@@ -24,6 +25,105 @@ constexpr std::array kWeights{0.5F, 2.0F, 8.0F};  // of a squared distance
 constexpr std::array kPeriods{2.618034F, 7.236068F, 61.8034F, 618.034F};
 constexpr std::size_t kLeastValuesForCircle = 16;
 
+// A stochastic nearest-neighbour classifier whose space grows by a plane at a time. References and
+// queries are each in order of their group.
+class Neighbours {
+ public:
+  using Point = std::array<float, 2>;
+
+  // Where all references and queries lie in one plane.
+  struct Placement {
+    Placement(const std::vector<Point>& reference_points, std::vector<Point> query_points)
+        : queries(std::move(query_points)) {
+      for (const Point& point : reference_points) {
+        x.push_back(point[0]);
+        y.push_back(point[1]);
+      }
+    }
+
+    float squared_distance(std::size_t reference, Point query) const {
+      const float across = x[reference] - query[0];
+      const float up = y[reference] - query[1];
+      return across * across + up * up;
+    }
+
+    std::vector<float> x, y;  // of the references, apart for vector instructions
+    std::vector<Point> queries;
+  };
+
+  Neighbours(const std::vector<std::size_t>& references_by_group,
+             std::vector<std::size_t> queries_by_group)
+      : group_starts_{0}, queries_by_group_(std::move(queries_by_group)) {
+    std::partial_sum(references_by_group.begin(), references_by_group.end(),
+                     std::back_inserter(group_starts_));
+    distances_ = Matrix<float>(group_starts_.back(),
+                               std::reduce(queries_by_group_.begin(), queries_by_group_.end()));
+    // With Gumbel noise on the distances, a reference is the nearest with a probability in
+    // proportion to exp(−distance²). So weights count as they do in a Gaussian kernel.
+    std::minstd_rand random;
+    std::extreme_value_distribution<float> gumbel;
+    for (std::size_t query = 0; query < distances_.size(); ++query) {
+      std::ranges::generate(distances_[query], [&] { return -gumbel(random); });
+    }
+  }
+
+  // The mean accuracy over groups that adding the plane would give.
+  double accuracy_with(const Placement& plane, float weight) const {
+    double sum = 0;
+    double groups = 0;
+    std::size_t query = 0;
+    for (std::size_t group = 0; group < queries_by_group_.size(); ++group) {
+      const std::size_t queries = queries_by_group_[group];
+      if (queries == 0) continue;
+      const std::size_t begin = group_starts_[group];
+      const std::size_t end = group_starts_[group + 1];
+      std::size_t right = 0;
+      for (const std::size_t last = query + queries; query < last; ++query) {
+        const float own = nearest(query, begin, end, plane, weight);
+        const float other = std::min(nearest(query, 0, begin, plane, weight),
+                                     nearest(query, end, group_starts_.back(), plane, weight));
+        right += own < other;
+      }
+      sum += static_cast<double>(right) / static_cast<double>(queries);
+      ++groups;
+    }
+    return sum / groups;
+  }
+
+  void add(const Placement& plane, float weight) {
+    for (std::size_t query = 0; query < distances_.size(); ++query) {
+      for (std::size_t reference = 0; reference < distances_.width(); ++reference) {
+        distances_[query][reference] +=
+            weight * plane.squared_distance(reference, plane.queries[query]);
+      }
+    }
+  }
+
+ private:
+  float nearest(std::size_t query, std::size_t begin, std::size_t end, const Placement& plane,
+                float weight) const {
+    const float* so_far = distances_[query].data();
+    const Point point = plane.queries[query];
+    const auto distance = [&](std::size_t reference) {
+      return so_far[reference] + weight * plane.squared_distance(reference, point);
+    };
+    // A minimum for each lane lets the compiler use vector instructions.
+    std::array<float, 8> least;
+    least.fill(std::numeric_limits<float>::max());
+    for (; begin + least.size() <= end; begin += least.size()) {
+      for (std::size_t lane = 0; lane < least.size(); ++lane) {
+        least[lane] = std::min(least[lane], distance(begin + lane));
+      }
+    }
+    for (; begin < end; ++begin) least[0] = std::min(least[0], distance(begin));
+    return std::ranges::min(least);
+  }
+
+  std::vector<std::size_t> group_starts_;  // among the references, and then their end
+  std::vector<std::size_t> queries_by_group_;
+  Matrix<float> distances_;  // squared, from each query to each reference
+};
+
 // One axis, or the two of a circle.
 using Scale = std::vector<Axis>;
 
@@ -35,17 +135,17 @@ bool has_many_values(const Profiles& profiles, std::size_t column, const Rows& r
   });
 }
 
-// The pool is the first of the profiles' columns.
+// The candidates are the first of the profiles' columns.
 std::vector<Scale> scales_to_try(const Profiles& profiles, const Rows& rows,
                                  const TrainOptions& options) {
-  const std::vector<std::string>& pool = options.features;
+  const std::vector<std::string>& candidates = options.features;
   std::vector<Scale> scales;
-  scales.reserve(pool.size() * (1 + kPeriods.size()));
-  for (const std::string& feature : pool) scales.push_back({{feature, Scaling::kLog}});
+  scales.reserve(candidates.size() * (1 + kPeriods.size()));
+  for (const std::string& feature : candidates) scales.push_back({{feature, Scaling::kLog}});
   if (options.selection != Selection::kFull) return scales;
-  for (std::size_t column = 0; column < pool.size(); ++column) {
+  for (std::size_t column = 0; column < candidates.size(); ++column) {
     if (!has_many_values(profiles, column, rows)) continue;
-    const std::string& feature = pool[column];
+    const std::string& feature = candidates[column];
     for (const float period : kPeriods) {
       scales.push_back(
           {{feature, Scaling::kCosine, 1, period}, {feature, Scaling::kSine, 1, period}});
@@ -56,12 +156,12 @@ std::vector<Scale> scales_to_try(const Profiles& profiles, const Rows& rows,
 
 // As many rows of each class as of any other. The labels that are no class form one more group.
 std::vector<Rows> balanced_groups(Rows rows, std::span<const ClassId> labels,
-                                  std::span<const Goal> goals, std::size_t total,
+                                  std::span<const StageSpec> specs, std::size_t total,
                                   std::uint64_t seed) {
   std::ranges::shuffle(rows, std::mt19937_64(seed));
-  std::vector<Rows> groups(goals.size() + 1);
+  std::vector<Rows> groups(specs.size() + 1);
   for (const Row row : rows) {
-    Rows& group = groups[std::ranges::find(goals, labels[row], &Goal::label) - goals.begin()];
+    Rows& group = groups[std::ranges::find(specs, labels[row], &StageSpec::label) - specs.begin()];
     if (group.size() < total / groups.size()) group.push_back(row);
   }
   return groups;
@@ -110,7 +210,7 @@ std::vector<float> choose_weights(Neighbours& neighbours,
 }  // namespace
 
 std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId> labels,
-                              std::span<const Goal> goals, const Split& split,
+                              std::span<const StageSpec> specs, const Split& split,
                               const TrainOptions& options,
                               const std::function<void(double)>& progress) {
   const std::vector<Scale> scales = scales_to_try(profiles, split.fitting, options);
@@ -119,8 +219,8 @@ std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId>
     std::fill_n(weights.begin(), options.features.size(), 1);
   } else {
     const auto references =
-        balanced_groups(split.fitting, labels, goals, kReferences, options.seed);
-    const auto queries = balanced_groups(split.tuning, labels, goals, kQueries, options.seed);
+        balanced_groups(split.fitting, labels, specs, kReferences, options.seed);
+    const auto queries = balanced_groups(split.tuning, labels, specs, kQueries, options.seed);
     std::vector<Neighbours::Placement> placements;
     placements.reserve(scales.size());
     for (const Scale& scale : scales) {

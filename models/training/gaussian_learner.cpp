@@ -5,8 +5,8 @@
 
 #include "models/chain/encoding.h"
 #include "models/chain/gaussian_sum.h"
+#include "models/training/gaussian_svm.h"
 #include "models/training/learner.h"
-#include "models/training/two_nu.h"
 
 namespace flowsieve {
 namespace {
@@ -15,8 +15,8 @@ constexpr std::size_t kMostPositives = 1500;
 constexpr std::size_t kMostHardNegatives = 2000;
 constexpr std::size_t kMostOtherNegatives = 1500;
 
-// While support vectors cost more than this much risk, the search goes round again to shed some.
-constexpr double kHeavyBurden = 0.03;
+// While support vectors add more than this to the objective, the search goes round again.
+constexpr double kHighVectorPenalty = 0.03;
 constexpr int kMostRounds = 3;
 
 // Far from all training data a score is the bias. Thresholds stay this far above it, so that what
@@ -37,7 +37,7 @@ struct Candidate {
   std::vector<float> scores;
   TwoNuSetting setting;  // with the ν reached
   double cost = 1;
-  double risk = 0;
+  double objective = 0;
 };
 
 std::optional<TwoNuSetting> moved(TwoNuSetting setting, const TwoNuSetting& move, bool up) {
@@ -62,38 +62,39 @@ class GaussianLearner final : public Learner {
                   double vectors_per_point)
       : points_(axes.size(), profiles.size()),
         outliers_unknown_(outliers_unknown),
-        risk_per_vector_(0.01 / vectors_per_point) {
+        penalty_per_vector_(0.01 / vectors_per_point) {
     const Embedding embedding(axes, profiles.columns);
     for (Profile profile = 0; profile < profiles.size(); ++profile) {
       embedding.embed(profiles.features[profile], points_[profile]);
     }
   }
 
-  Learned learn(const Lesson& lesson) const override {
-    const Candidate pilot = first_guess(sample(lesson.fitting, {}, lesson.seed));
+  StageFits learn(const StageProblem& stage) const override {
+    const Candidate pilot = first_guess(sample(stage.fitting, {}, stage.seed));
     const auto attempt = [&](bool purify) {
       TwoNuProblem problem =
-          sample(purify ? purified(lesson.fitting) : lesson.fitting, pilot.scores, lesson.seed);
-      return std::pair{judged(first_guess(problem), lesson), std::move(problem)};
+          sample(purify ? purified(stage.fitting) : stage.fitting, pilot.scores, stage.seed);
+      return std::pair{scored(first_guess(problem), stage), std::move(problem)};
     };
     const auto [whole, whole_problem] = attempt(false);
     const auto [pure, pure_problem] = attempt(true);
-    const bool purify = pure.risk < whole.risk;
+    const bool purify = pure.objective < whole.objective;
     const Candidate best =
-        purify ? search(pure, pure_problem, lesson) : search(whole, whole_problem, lesson);
-    if (!lesson.refitting) return {best.fit, best.fit};
+        purify ? search(pure, pure_problem, stage) : search(whole, whole_problem, stage);
+    if (!stage.refitting) return {best.fit, best.fit};
 
-    // What the pilot took for positives must stay in the sample, or the refit would forget it.
+    // Negatives that the pilot fit took for positives must stay in the sample, or the refit would
+    // take them for positives again.
     std::vector<float> hardness = best.scores;
     std::ranges::transform(hardness, pilot.scores, hardness.begin(), std::ranges::max);
     const TwoNuProblem problem =
-        sample(purify ? purified(*lesson.refitting) : *lesson.refitting, hardness, lesson.seed);
+        sample(purify ? purified(*stage.refitting) : *stage.refitting, hardness, stage.seed);
     return {best.fit, solve(problem, best.setting, {.first_cost = best.cost}).fit};
   }
 
  private:
   // The hinge loss gives a profile that is mostly positive the same score as one that is wholly so.
-  // Under a tight limit it can pay to leave out the positives that have many negative twins.
+  // Under a tight limit it can pay to leave out the positives whose profile is often negative.
   Examples purified(const Examples& examples) const {
     std::vector<int> lead(points_.size());
     for (const Profile profile : examples.positives) lead[profile] += 1;
@@ -130,24 +131,24 @@ class GaussianLearner final : public Learner {
     return solve(problem, {negatives, positives, kFirstSigma}, {.most_solves = 1});  // C+ = C− = 1
   }
 
-  double burden(const Candidate& candidate) const {
-    return risk_per_vector_ *
+  double vector_penalty(const Candidate& candidate) const {
+    return penalty_per_vector_ *
            static_cast<double>(candidate.fit.stage.gaussian->coefficients.size());
   }
 
-  Candidate judged(Candidate candidate, const Lesson& lesson) const {
-    candidate.risk = lesson.risk(candidate.fit) + burden(candidate);
+  Candidate scored(Candidate candidate, const StageProblem& stage) const {
+    candidate.objective = stage.objective(candidate.fit) + vector_penalty(candidate);
     return candidate;
   }
 
-  Candidate search(Candidate best, const TwoNuProblem& problem, const Lesson& lesson) const {
+  Candidate search(Candidate best, const TwoNuProblem& problem, const StageProblem& stage) const {
     const auto climb = [&](const TwoNuSetting& move, bool up) {
       int steps = 0;
       for (; steps < kMostStepsPerMove; ++steps) {
         const auto setting = moved(best.setting, move, up);
         if (!setting) break;
-        Candidate next = judged(solve(problem, *setting, {.first_cost = best.cost}), lesson);
-        if (next.risk >= best.risk) break;
+        Candidate next = scored(solve(problem, *setting, {.first_cost = best.cost}), stage);
+        if (next.objective >= best.objective) break;
         best = std::move(next);
       }
       return steps > 0;
@@ -155,7 +156,7 @@ class GaussianLearner final : public Learner {
     for (int round = 0; round < kMostRounds; ++round) {
       bool improved = false;
       for (const TwoNuSetting& move : kMoves) improved |= climb(move, true) || climb(move, false);
-      if (!improved || burden(best) < kHeavyBurden) break;
+      if (!improved || vector_penalty(best) < kHighVectorPenalty) break;
     }
     return best;
   }
@@ -183,7 +184,7 @@ class GaussianLearner final : public Learner {
 
   Matrix<float> points_;
   bool outliers_unknown_;
-  double risk_per_vector_;
+  double penalty_per_vector_;
 };
 
 }  // namespace

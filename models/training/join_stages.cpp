@@ -1,74 +1,73 @@
 #include <algorithm>
+#include <numeric>
 
-#include "models/training/order.h"
-#include "models/training/panel.h"
-#include "models/training/risk.h"
 #include "models/training/stages.h"
+#include "models/training/tuning.h"
 
 namespace flowsieve {
 namespace {
 
 class ChainBuilder {
  public:
-  ChainBuilder(const Course& course, const Task& task)
-      : course_(course),
+  ChainBuilder(const TrainingContext& context, const Task& task)
+      : context_(context),
         task_(task),
-        tuning_(panel_of(course.split.tuning)),
-        held_out_(panel_of(course.split.held_out)) {}
+        tuning_(trial_flows(context.split.tuning)),
+        held_out_(trial_flows(context.split.held_out)) {}
 
   // Where two stages fire on a flow, the one that is right should come first.
-  std::vector<std::size_t> choose_order(std::span<const Learned> learned) const {
+  std::vector<std::size_t> choose_order(std::span<const StageFits> fits) const {
     std::vector<Level> levels;
-    levels.reserve(learned.size());
-    for (std::size_t stage = 0; stage < learned.size(); ++stage) {
-      levels.push_back(tuned_level(task_.goals[stage], learned[stage].chosen));
+    levels.reserve(fits.size());
+    for (std::size_t stage = 0; stage < fits.size(); ++stage) {
+      levels.push_back(tuned_level(task_.specs[stage], fits[stage].chosen));
     }
-    Matrix<double> gains(learned.size(), learned.size());
-    for (const Row row : course_.split.tuning) {
+    Matrix<double> gains(fits.size(), fits.size());
+    for (const Row row : context_.split.tuning) {
       const auto fires = [&](std::size_t stage) {
-        return learned[stage].chosen.levels[course_.profiles.of_row[row]] <= levels[stage];
+        return fits[stage].chosen.levels[context_.profiles.of_row[row]] <= levels[stage];
       };
       const std::size_t own = stage_of(task_.labels[row]);
-      if (own == learned.size() || !fires(own)) continue;
-      const double recall = 1 / static_cast<double>(learned[own].final.stage.training_flows);
-      for (std::size_t rival = 0; rival < learned.size(); ++rival) {
+      if (own == fits.size() || !fires(own)) continue;
+      const double recall = 1 / static_cast<double>(fits[own].final.stage.training_flows);
+      for (std::size_t rival = 0; rival < fits.size(); ++rival) {
         if (fires(rival)) gains[own][rival] += recall;
       }
     }
     // A limited pair's true class should take its flows before they can count as errors.
-    for (std::size_t called = 0; called < learned.size(); ++called) {
-      for (const Constraint& constraint : task_.goals[called].constraints) {
+    for (std::size_t called = 0; called < fits.size(); ++called) {
+      for (const Constraint& constraint : task_.specs[called].constraints) {
         const std::size_t truly = stage_of(constraint.truly.value_or(ClassId::kUnknown));
-        if (truly < learned.size()) gains[truly][called] += 1;
+        if (truly < fits.size()) gains[truly][called] += 1;
       }
     }
     std::vector<std::size_t> order = best_order(gains);
     std::ranges::stable_sort(order, {}, [&](std::size_t stage) {
-      return std::ranges::find(task_.first, task_.goals[stage].label);
+      return std::ranges::find(task_.first, task_.specs[stage].label);
     });
     return order;
   }
 
-  void append(const Goal& goal, const Learned& learned) {
-    const bool certifying = course_.rule == Rule::kCertified && !goal.constraints.empty();
-    const std::vector<Trial> trials = (certifying ? held_out_ : tuning_).trials(learned.final);
-    const Level loosest = learned.final.loosest;
+  void append(const StageSpec& spec, const StageFits& fits) {
+    const bool certifying = context_.rule == Rule::kCertified && !spec.constraints.empty();
+    const std::vector<Trial> trials = (certifying ? held_out_ : tuning_).trials(fits.final);
+    const Level loosest = fits.final.loosest;
     const std::optional<SafeLevel> safe =
-        certifying
-            ? certify(goal, trials, plan_walk(goal, tuning_.trials(learned.chosen), loosest),
-                      course_.assurance)
-            : SafeLevel{std::min(tuned_level(goal, learned.chosen), loosest), course_.assurance};
-    for (const Constraint& constraint : goal.constraints) {
+        certifying ? certify(spec, trials, plan_tests(spec, tuning_.trials(fits.chosen), loosest),
+                             context_.certify_options)
+                   : SafeLevel{std::min(tuned_level(spec, fits.chosen), loosest),
+                               context_.certify_options};
+    for (const Constraint& constraint : spec.constraints) {
       chain_.evidence.push_back(evidence_for(constraint, trials, safe));
       chain_.full_window_evidence.push_back(
           evidence_for(constraint, with_full_windows(trials), safe));
     }
 
-    Stage& stage = chain_.stages.emplace_back(learned.final.stage);
+    Stage& stage = chain_.stages.emplace_back(fits.final.stage);
     if (safe) {
       stage.threshold = threshold_of(safe->level);
-      held_out_.pass_through(learned.final, safe->level);
-      tuning_.pass_through(learned.chosen, safe->level);
+      held_out_.add_stage(fits.final, safe->level);
+      tuning_.add_stage(fits.chosen, safe->level);
     } else {
       stage.enabled = false;
       stage.gaussian.reset();
@@ -81,42 +80,69 @@ class ChainBuilder {
  private:
   // Past the last for a label that is no class.
   std::size_t stage_of(ClassId label) const {
-    return std::ranges::find(task_.goals, label, &Goal::label) - task_.goals.begin();
+    return std::ranges::find(task_.specs, label, &StageSpec::label) - task_.specs.begin();
   }
 
-  Panel panel_of(const Rows& rows) const {
+  TrialFlows trial_flows(const Rows& rows) const {
     std::vector<std::uint32_t> blocks;
-    if (course_.split.kind != SplitKind::kStratified) blocks = time_blocks(course_.dataset, rows);
-    return {course_.profiles, task_.labels, rows, blocks, course_.dataset.filled_window};
+    if (context_.split.kind != SplitKind::kStratified) blocks = time_blocks(context_.dataset, rows);
+    return {context_.profiles, task_.labels, rows, blocks, context_.dataset.filled_window};
   }
 
-  Level tuned_level(const Goal& goal, const Fit& fit) const {
-    return best_threshold(goal, tuning_.trials(fit), fit.loosest, course_.tightening()).level;
+  Level tuned_level(const StageSpec& spec, const Fit& fit) const {
+    return best_threshold(spec, tuning_.trials(fit), fit.loosest, context_.tightening()).level;
   }
 
   Evidence evidence_for(const Constraint& constraint, std::span<const Trial> trials,
                         const std::optional<SafeLevel>& safe) const {
     Evidence evidence;  // a stage that never fires makes no error
-    if (safe) evidence = Witness(constraint, trials).at(safe->level, safe->assurance);
+    if (safe) evidence = EvidenceCurve(constraint, trials).at(safe->level, safe->options);
     evidence.limit = limit_of(constraint, task_.names);
     return evidence;
   }
 
-  const Course& course_;
+  const TrainingContext& context_;
   const Task& task_;
-  Panel tuning_;
-  Panel held_out_;
+  TrialFlows tuning_;
+  TrialFlows held_out_;
   TrainedChain chain_;
 };
 
+// Moves the stage to its best place, and says whether that is a new one.
+bool reinsert(std::size_t stage, std::vector<std::size_t>& order, const Matrix<double>& gains) {
+  constexpr double kLeastImprovement = 1e-9;
+  const std::ptrdiff_t old_place = std::ranges::find(order, stage) - order.begin();
+  order.erase(order.begin() + old_place);
+  std::vector<double> value_at{0};
+  for (const std::size_t passed : order) {
+    value_at.push_back(value_at.back() + gains[passed][stage] - gains[stage][passed]);
+  }
+  std::ptrdiff_t place = std::ranges::max_element(value_at) - value_at.begin();
+  if (value_at[place] < value_at[old_place] + kLeastImprovement) place = old_place;
+  order.insert(order.begin() + place, stage);
+  return place != old_place;
+}
+
 }  // namespace
 
-TrainedChain join_stages(const Course& course, const Task& task, std::span<const Learned> learned) {
-  ChainBuilder builder(course, task);
-  for (const std::size_t stage : builder.choose_order(learned)) {
-    builder.append(task.goals[stage], learned[stage]);
+TrainedChain join_stages(const TrainingContext& context, const Task& task,
+                         std::span<const StageFits> fits) {
+  ChainBuilder builder(context, task);
+  for (const std::size_t stage : builder.choose_order(fits)) {
+    builder.append(task.specs[stage], fits[stage]);
   }
   return builder.take();
+}
+
+std::vector<std::size_t> best_order(const Matrix<double>& gains) {
+  std::vector<std::size_t> order(gains.size());
+  std::iota(order.begin(), order.end(), 0);
+  for (bool moved = true; moved;) {
+    moved = false;
+    for (std::size_t stage = 0; stage < order.size(); ++stage)
+      moved |= reinsert(stage, order, gains);
+  }
+  return order;
 }
 
 }  // namespace flowsieve

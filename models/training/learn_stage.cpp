@@ -1,8 +1,7 @@
 #include <algorithm>
 
-#include "models/training/panel.h"
-#include "models/training/risk.h"
 #include "models/training/stages.h"
+#include "models/training/tuning.h"
 
 namespace flowsieve {
 namespace {
@@ -23,52 +22,52 @@ Rows rows_where(const Rows& rows, auto holds) {
 
 class StageTrainer {
  public:
-  StageTrainer(const Course& course, const Task& task, const Goal& goal)
-      : course_(course),
+  StageTrainer(const TrainingContext& context, const Task& task, const StageSpec& spec)
+      : context_(context),
         task_(task),
-        goal_(goal),
-        positives_(positives_in(course.split.training)),
-        gate_(common_protocol(course.profiles, positives_)),
-        tuning_(course.profiles, task.labels, course.split.tuning) {}
+        spec_(spec),
+        positives_(positives_in(context.split.training)),
+        gate_(common_protocol(context.profiles, positives_)),
+        tuning_(context.profiles, task.labels, context.split.tuning) {}
 
-  Learned train(const Learner& learner, const std::function<void()>& on_candidate) const {
-    Lesson lesson{.fitting = examples_in(course_.split.fitting), .seed = course_.seed};
+  StageFits train(const Learner& learner, const std::function<void()>& on_candidate) const {
+    StageProblem problem{.fitting = examples_in(context_.split.fitting), .seed = context_.seed};
     // The published rule keeps the very candidate that it measured.
-    if (course_.rule == Rule::kCertified) lesson.refitting = examples_in(course_.split.training);
-    lesson.risk = [&](const Fit& fit) {
+    if (context_.rule == Rule::kCertified) problem.refitting = examples_in(context_.split.training);
+    problem.objective = [&](const Fit& fit) {
       on_candidate();
-      return risk_of(fit);
+      return objective_of(fit);
     };
-    Learned learned = learner.learn(lesson);
-    learned = {gated(std::move(learned.chosen)), gated(std::move(learned.final))};
-    describe(learned.final.stage);
-    return learned;
+    StageFits fits = learner.learn(problem);
+    fits = {gated(std::move(fits.chosen)), gated(std::move(fits.final))};
+    describe(fits.final.stage);
+    return fits;
   }
 
  private:
   // A stage whose recall collapses under a slightly tighter limit would be a poor one to certify.
-  double risk_of(const Fit& fit) const {
+  double objective_of(const Fit& fit) const {
     const std::vector<Trial> trials = tuning_.trials(gated(fit));
-    const auto risk_at = [&](double tightening) {
-      return best_threshold(goal_, trials, fit.loosest, tightening).risk;
+    const auto objective_at = [&](double tightening) {
+      return best_threshold(spec_, trials, fit.loosest, tightening).objective;
     };
-    if (course_.rule == Rule::kPublished) return risk_at(1);
-    return (risk_at(course_.tightening()) + risk_at(course_.tightening() / 3)) / 2;
+    if (context_.rule == Rule::kPublished) return objective_at(1);
+    return (objective_at(context_.tightening()) + objective_at(context_.tightening() / 3)) / 2;
   }
 
   Rows positives_in(const Rows& rows) const {
-    return rows_where(rows, [&](Row row) { return task_.labels[row] == goal_.label; });
+    return rows_where(rows, [&](Row row) { return task_.labels[row] == spec_.label; });
   }
 
   bool passes_gate(Profile profile) const {
-    return !gate_ || course_.profiles.protocols[profile] == gate_;
+    return !gate_ || context_.profiles.protocols[profile] == gate_;
   }
 
   // Negatives that the gate stops would only bend the boundary, unless there are no others.
   Examples examples_in(const Rows& rows) const {
-    const Profiles& profiles = course_.profiles;
+    const Profiles& profiles = context_.profiles;
     const Rows negatives =
-        rows_where(rows, [&](Row row) { return task_.labels[row] != goal_.label; });
+        rows_where(rows, [&](Row row) { return task_.labels[row] != spec_.label; });
     const Rows rivals =
         rows_where(negatives, [&](Row row) { return passes_gate(profiles.of_row[row]); });
     Examples examples{thinned(profiles, positives_in(rows)),
@@ -78,7 +77,7 @@ class StageTrainer {
     constexpr int kPairRepeats = 9;
     const std::vector<Profile> paired = thinned(
         profiles, rows_where(rivals, [&](Row row) {
-          return std::ranges::count(goal_.constraints, task_.labels[row], &Constraint::truly) > 0;
+          return std::ranges::count(spec_.constraints, task_.labels[row], &Constraint::truly) > 0;
         }));
     for (int repeat = 0; repeat < kPairRepeats; ++repeat) {
       examples.negatives.insert(examples.negatives.end(), paired.begin(), paired.end());
@@ -95,26 +94,26 @@ class StageTrainer {
 
   void describe(Stage& stage) const {
     const auto filled = std::ranges::count_if(
-        positives_, [&](Row row) { return course_.dataset.filled_window[row]; });
-    stage.name = task_.names.name(goal_.label);
+        positives_, [&](Row row) { return context_.dataset.filled_window[row]; });
+    stage.name = task_.names.name(spec_.label);
     stage.protocol = gate_;
     stage.training_flows = positives_.size();
     stage.full_window_share = static_cast<float>(filled) / static_cast<float>(positives_.size());
   }
 
-  const Course& course_;
+  const TrainingContext& context_;
   const Task& task_;
-  const Goal& goal_;
+  const StageSpec& spec_;
   Rows positives_;
   std::optional<Protocol> gate_;
-  Panel tuning_;
+  TrialFlows tuning_;
 };
 
 }  // namespace
 
-Learned learn_stage(const Course& course, const Learner& learner, const Task& task,
-                    const Goal& goal, const std::function<void()>& on_candidate) {
-  return StageTrainer(course, task, goal).train(learner, on_candidate);
+StageFits learn_stage(const TrainingContext& context, const Learner& learner, const Task& task,
+                      const StageSpec& spec, const std::function<void()>& on_candidate) {
+  return StageTrainer(context, task, spec).train(learner, on_candidate);
 }
 
 }  // namespace flowsieve

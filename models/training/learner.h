@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "models/chain/model.h"
-#include "models/evaluation/curve.h"
+#include "models/statistics/curves.h"
 #include "models/training/profiles.h"
 
 namespace flowsieve {
@@ -22,15 +22,15 @@ struct Fit {
   Level loosest = kNever - 1;
 };
 
-struct Lesson {
-  Examples fitting;
-  std::optional<Examples> refitting;
-  std::function<double(const Fit&)> risk;  // on flows that are not in `fitting`
+struct StageProblem {
+  Examples fitting;                             // candidates are fitted on these
+  std::optional<Examples> refitting;            // the best one is then fitted again on these
+  std::function<double(const Fit&)> objective;  // to minimise; measured on other flows
   std::uint64_t seed = 0;
 };
 
-struct Learned {
-  Fit chosen;  // the candidate with the least risk
+struct StageFits {
+  Fit chosen;  // the candidate with the least objective
   Fit final;   // the same, after any refitting
 };
 
@@ -39,7 +39,7 @@ class Learner {
   virtual ~Learner() = default;
 
   // May run on several threads at once.
-  virtual Learned learn(const Lesson& lesson) const = 0;
+  virtual StageFits learn(const StageProblem& stage) const = 0;
 };
 
 // The profiles must outlive these.

@@ -20,7 +20,7 @@ struct Costs {
 // The first costs suit tens of thousands of flows. With few, the second are tried too.
 constexpr std::array kCostCandidates{Costs{0.02, 0.03}, Costs{0.2, 0.2}};
 constexpr std::size_t kManyExamples = 10'000;
-constexpr double kLeastRiskSaved = 0.01;
+constexpr double kLeastImprovementToSwitch = 0.01;
 
 // Rarer tokens and smaller weights would make up most of a model, and change next to nothing.
 constexpr int kLeastTokenCount = 2;
@@ -43,21 +43,21 @@ class MatchLearner final : public Learner {
     }
   }
 
-  Learned learn(const Lesson& lesson) const override {
+  StageFits learn(const StageProblem& stage) const override {
     Fit best;
-    double least_risk = HUGE_VAL;
+    double least_objective = HUGE_VAL;
     Costs best_costs{};
     const bool many =
-        lesson.fitting.positives.size() + lesson.fitting.negatives.size() >= kManyExamples;
+        stage.fitting.positives.size() + stage.fitting.negatives.size() >= kManyExamples;
     for (const Costs& costs : std::span(kCostCandidates).first(many ? 1 : kCostCandidates.size())) {
-      Fit candidate = fit(lesson.fitting, costs);
-      const double risk = lesson.risk(candidate);
-      if (risk > least_risk - kLeastRiskSaved) continue;
+      Fit candidate = fit(stage.fitting, costs);
+      const double objective = stage.objective(candidate);
+      if (objective > least_objective - kLeastImprovementToSwitch) continue;
       best = std::move(candidate);
-      least_risk = risk;
+      least_objective = objective;
       best_costs = costs;
     }
-    return {best, lesson.refitting ? fit(*lesson.refitting, best_costs) : best};
+    return {best, stage.refitting ? fit(*stage.refitting, best_costs) : best};
   }
 
  private:

@@ -1,3 +1,4 @@
+// What the user asks of training.
 #pragma once
 
 #include <cstdint>
@@ -5,10 +6,10 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "models/chain/model.h"
-#include "models/training/stage_axes.h"
 
 namespace flowsieve {
 
@@ -28,6 +29,12 @@ struct LimitRequest {
   double at_most = 0;
 };
 
+// Features that the user gives one class's stage, in place of those that training would choose.
+struct StageAxes {
+  std::string name;
+  std::vector<Axis> axes;
+};
+
 struct LargeFlowRequest {
   std::uint64_t over_bytes = 0;
   double fdr = 0.2;
@@ -36,7 +43,7 @@ struct LargeFlowRequest {
 struct TrainOptions {
   std::vector<std::string> classes;   // empty for every label
   std::vector<std::string> first;     // the classes that the chain must begin with
-  std::vector<std::string> features;  // the pool, as names of the data set's columns
+  std::vector<std::string> features;  // the candidates, as names of the data set's columns
   std::vector<StageAxes> stage_axes;
   std::optional<Questions> table;  // those that the data set answers, if it is not of flows
   std::vector<LimitRequest> limits;
@@ -65,5 +72,10 @@ class BadRequest : public std::runtime_error {
 class TooFewFlows : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+// These throw BadRequest.
+double parse_percent(std::string_view text);                 // 0.4%
+LimitRequest parse_limit(Rate rate, std::string_view text);  // tls:http=0.05%
+StageAxes parse_stage_axes(std::string_view text);           // dns=data1*2,growth
 
 }  // namespace flowsieve

@@ -1,5 +1,5 @@
-// Real traffic repeats itself: most flows look exactly like some other. Each distinct look, a
-// profile, is encoded and scored once.
+// Real traffic repeats itself: most flows look exactly like some other. A profile is one distinct
+// combination of features and protocol, and is encoded and scored once.
 #pragma once
 
 #include <cstdint>

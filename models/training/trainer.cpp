@@ -5,13 +5,14 @@
 
 #include <fmt/core.h>
 
+#include "io/system/parallel.h"
 #include "models/dataset/cell_values.h"
+#include "models/evaluation/row_classifier.h"
 #include "models/evaluation/wording.h"
+#include "models/tabular/question_search.h"
 #include "models/training/axis_selection.h"
-#include "models/training/parallel.h"
-#include "models/training/pool.h"
-#include "models/training/record_baseline.h"
-#include "models/training/shortage.h"
+#include "models/training/candidate_features.h"
+#include "models/training/certification.h"
 #include "models/training/stages.h"
 
 namespace flowsieve {
@@ -28,12 +29,12 @@ Task large_flow_task(const Dataset& dataset, const LargeFlowRequest& request) {
   for (const std::uint64_t bytes : dataset.bytes) {
     task.labels.push_back(bytes > request.over_bytes ? large : ClassId::kUnknown);
   }
-  task.goals.push_back({large, {{Rate::kFdr, large, {}, request.fdr}}});
+  task.specs.push_back({large, {{Rate::kFdr, large, {}, request.fdr}}});
   return task;
 }
 
 void require_both_sizes(const Task& task, const Split& split, std::uint64_t over_bytes) {
-  const auto is_large = [&](Row row) { return task.labels[row] == task.goals.front().label; };
+  const auto is_large = [&](Row row) { return task.labels[row] == task.specs.front().label; };
   const bool none = std::ranges::none_of(split.fitting, is_large);
   if (!none && !std::ranges::all_of(split.fitting, is_large)) return;
   throw BadRequest(fmt::format("{} of the flows to fit on are over {} bytes; choose another size",
@@ -41,18 +42,18 @@ void require_both_sizes(const Task& task, const Split& split, std::uint64_t over
 }
 
 void require_fitting_flows(const Task& task, const Split& split) {
-  for (const Goal& goal : task.goals) {
-    const auto has_label = [&](Row row) { return task.labels[row] == goal.label; };
+  for (const StageSpec& spec : task.specs) {
+    const auto has_label = [&](Row row) { return task.labels[row] == spec.label; };
     if (std::ranges::any_of(split.fitting, has_label)) continue;
     throw BadRequest(fmt::format("{} has no flows to fit on; add some to the INPUTs",
-                                 in_quotes(task.names.name(goal.label))));
+                                 in_quotes(task.names.name(spec.label))));
   }
 }
 
 std::size_t count_limits(std::span<const Task> tasks) {
   std::size_t limits = 0;
   for (const Task& task : tasks) {
-    for (const Goal& goal : task.goals) limits += goal.constraints.size();
+    for (const StageSpec& spec : task.specs) limits += spec.constraints.size();
   }
   return limits;
 }
@@ -74,7 +75,7 @@ std::vector<ClassId> classes_named(const Task& task, std::span<const std::string
   std::vector<ClassId> labels;
   for (const std::string& name : names) {
     const auto label = task.names.find(name);
-    if (!label || std::ranges::count(task.goals, *label, &Goal::label) == 0)
+    if (!label || std::ranges::count(task.specs, *label, &StageSpec::label) == 0)
       throw BadRequest(fmt::format("{} names {}, which is no class", option, in_quotes(name)));
     if (std::ranges::count(labels, *label) > 0)
       throw BadRequest(fmt::format("{} names {} twice", option, in_quotes(name)));
@@ -84,7 +85,7 @@ std::vector<ClassId> classes_named(const Task& task, std::span<const std::string
 }
 
 Task class_task(const Dataset& dataset, const TrainOptions& options) {
-  Task task{dataset.names, dataset.labels, make_goals(dataset, options)};
+  Task task{dataset.names, dataset.labels, stage_specs(dataset, options)};
   task.first = classes_named(task, options.first, "--order");
   if (!options.stage_axes.empty() && (options.kernel != Kernel::kGaussian || options.table))
     throw BadRequest("--stage-features needs flows and the Gaussian kernel");
@@ -96,40 +97,41 @@ Task class_task(const Dataset& dataset, const TrainOptions& options) {
 }
 
 // A stage's own axes if it has some. Only a class's stage can.
-const StageAxes* own_axes(std::span<const Task> tasks, const Task& task, const Goal& goal,
+const StageAxes* own_axes(std::span<const Task> tasks, const Task& task, const StageSpec& spec,
                           const TrainOptions& options) {
   const auto own =
-      std::ranges::find(options.stage_axes, task.names.name(goal.label), &StageAxes::name);
+      std::ranges::find(options.stage_axes, task.names.name(spec.label), &StageAxes::name);
   return &task == tasks.data() && own != options.stage_axes.end() ? &*own : nullptr;
 }
 
-std::unique_ptr<Learner> learner_on(std::span<const Axis> axes, const Course& course,
+std::unique_ptr<Learner> learner_on(std::span<const Axis> axes, const TrainingContext& context,
                                     const TrainOptions& options) {
   // In other tables, a failure or an attack is often just what was never seen.
-  return gaussian_learner(course.profiles, axes, /*outliers_unknown=*/!options.table,
+  return gaussian_learner(context.profiles, axes, /*outliers_unknown=*/!options.table,
                           options.vectors_per_point);
 }
 
 // Fills in the model's axes or patterns. Null if every stage has axes of its own.
-std::unique_ptr<Learner> prepare_kernel(const Course& course, const Task& task,
+std::unique_ptr<Learner> prepare_kernel(const TrainingContext& context, const Task& task,
                                         const TrainOptions& options, Model& model) {
   if (options.kernel == Kernel::kMatch) {
     model.loss = Loss::kSquaredHinge;
     model.patterns = match_patterns(options.features);
-    return match_learner(course.profiles, model.patterns, course.split.training);
+    return match_learner(context.profiles, model.patterns, context.split.training);
   }
-  if (options.stage_axes.size() == task.goals.size() && !options.large_flows) return nullptr;
+  if (options.stage_axes.size() == task.specs.size() && !options.large_flows) return nullptr;
   model.axes = select_axes(
-      course.profiles, task.labels, task.goals, course.split, options,
+      context.profiles, task.labels, task.specs, context.split, options,
       [&](double share) { options.progress(share * kPreparationShare, "choosing features"); });
-  return learner_on(model.axes, course, options);
+  return learner_on(model.axes, context, options);
 }
 
-std::vector<TrainedChain> train_chains(const Course& course, const Learner* shared_learner,
-                                       std::span<const Task> tasks, const TrainOptions& options) {
-  std::vector<std::pair<const Task*, const Goal*>> jobs;
+std::vector<TrainedChain> train_chains(const TrainingContext& context,
+                                       const Learner* shared_learner, std::span<const Task> tasks,
+                                       const TrainOptions& options) {
+  std::vector<std::pair<const Task*, const StageSpec*>> jobs;
   for (const Task& task : tasks) {
-    for (const Goal& goal : task.goals) jobs.emplace_back(&task, &goal);
+    for (const StageSpec& spec : task.specs) jobs.emplace_back(&task, &spec);
   }
   std::mutex reporting;
   std::size_t done = 0;
@@ -140,63 +142,80 @@ std::vector<TrainedChain> train_chains(const Course& course, const Learner* shar
     options.progress(kPreparationShare + (1 - kPreparationShare) * share,
                      fmt::format("{} of {} stages fitted", done, jobs.size()));
   };
-  std::vector<Learned> learned(jobs.size());
+  std::vector<StageFits> fits(jobs.size());
   parallel_for(jobs.size(), [&](std::size_t job) {
-    const auto [task, goal] = jobs[job];
-    const StageAxes* own = own_axes(tasks, *task, *goal, options);
-    const auto own_learner = own != nullptr ? learner_on(own->axes, course, options) : nullptr;
-    learned[job] = learn_stage(course, own_learner ? *own_learner : *shared_learner, *task, *goal,
-                               [&] { report(0); });
-    if (own != nullptr) learned[job].final.stage.gaussian->axes = own->axes;
+    const auto [task, spec] = jobs[job];
+    const StageAxes* own = own_axes(tasks, *task, *spec, options);
+    const auto own_learner = own != nullptr ? learner_on(own->axes, context, options) : nullptr;
+    fits[job] = learn_stage(context, own_learner ? *own_learner : *shared_learner, *task, *spec,
+                            [&] { report(0); });
+    if (own != nullptr) fits[job].final.stage.gaussian->axes = own->axes;
     report(1);
   });
 
   std::vector<TrainedChain> chains;
-  std::span<const Learned> rest = learned;
+  std::span<const StageFits> rest = fits;
   for (const Task& task : tasks) {
-    chains.push_back(join_stages(course, task, rest.first(task.goals.size())));
-    rest = rest.subspan(task.goals.size());
+    chains.push_back(join_stages(context, task, rest.first(task.specs.size())));
+    rest = rest.subspan(task.specs.size());
   }
   return chains;
 }
 
-}  // namespace
+// Runs the finished model over some of these flows, evenly spread, for the drift signal.
+Baseline record_baseline(const Model& model, const Dataset& dataset, const Rows& rows) {
+  constexpr std::size_t kMostFlows = 50'000;  // more would sharpen nothing that an alarm can use
+  Rows sample;
+  for (std::size_t at = 0; at < rows.size(); at += 1 + rows.size() / kMostFlows)
+    sample.push_back(rows[at]);
+  ClassNames names;
+  const RowClassifier classifier(model, names);
+  Baseline baseline;
+  for (std::size_t id = 0; id < names.size(); ++id) {
+    baseline.classes.push_back(
+        {names.name(static_cast<ClassId>(id)), std::vector<std::uint64_t>(baseline.bins)});
+  }
+  for (const Verdict& verdict : classifier.classify(dataset, sample))
+    ++baseline.classes[index_of(verdict.class_id)].flows[baseline.bin_of(verdict.score)];
+  return baseline;
+}
 
-Model train_model(const Dataset& dataset, const TrainOptions& options) {
+Model train_on_features(const Dataset& dataset, const TrainOptions& options) {
   std::vector<Task> tasks{class_task(dataset, options)};
   if (options.large_flows) tasks.push_back(large_flow_task(dataset, *options.large_flows));
 
   const std::size_t limits = count_limits(tasks);
   const Split split = split_rows(dataset, options);
   const bool certifying = split.held_out_share > 0;
-  const Assurance assurance{
+  const CertifyOptions certify_options{
       .risk = (1 - options.confidence) / static_cast<double>(std::max<std::size_t>(limits, 1)),
       .drift_margin = certifying && options.drift_margin,
       .full_windows = options.full_windows};
   if (options.full_windows && !certifying)
     throw BadRequest("--full-windows needs a limit to certify");
   require_fitting_flows(tasks.front(), split);
-  if (certifying) require_enough_flows(tasks, split, assurance.risk);
+  if (certifying) require_enough_flows(tasks, split, certify_options.risk);
   if (options.large_flows) require_both_sizes(tasks.back(), split, options.large_flows->over_bytes);
 
   const Profiles profiles =
       find_profiles(dataset, with_stage_features(options.features, options.stage_axes));
-  const Course course{dataset, profiles, split, options.rule, assurance, options.seed};
+  const TrainingContext context{dataset,      profiles,        split,
+                                options.rule, certify_options, options.seed};
   Model model{.table = options.table,
               .window = dataset.window,
               .kernel = options.kernel,
               .seed = options.seed,
               .training_flows = split.training.size()};
-  const auto learner = prepare_kernel(course, tasks.front(), options, model);
-  std::vector<TrainedChain> chains = train_chains(course, learner.get(), tasks, options);
+  const auto learner = prepare_kernel(context, tasks.front(), options, model);
+  std::vector<TrainedChain> chains = train_chains(context, learner.get(), tasks, options);
 
+  const Rows& measured = certifying ? split.held_out : split.tuning;
   model.stages = std::move(chains.front().stages);
   if (unit_axes(model).size() > kMaxAxes)
     throw BadRequest(
         fmt::format("the stages read over {} axes in all; name fewer features", kMaxAxes));
   if (limits > 0) {
-    model.certificate = {options.rule, options.confidence, split.kind,
-                         mix_of(dataset, certifying ? split.held_out : split.tuning),
+    model.certificate = {options.rule, options.confidence, split.kind, mix_of(dataset, measured),
                          std::move(chains.front().evidence)};
     if (options.full_windows)
       model.certificate->full_windows = std::move(chains.front().full_window_evidence);
@@ -205,8 +224,33 @@ Model train_model(const Dataset& dataset, const TrainOptions& options) {
     model.large_flows = {options.large_flows->over_bytes, std::move(chains.back().stages.front())};
     model.certificate->large_flows = chains.back().evidence.front();
   }
-  model.baseline = record_baseline(model, dataset, certifying ? split.held_out : split.tuning);
+  model.baseline = record_baseline(model, dataset, measured);
   return model;
+}
+
+// Chooses questions about the table's columns, and trains a chain on the answers.
+Model train_on_table(const Dataset& table, TrainOptions options) {
+  constexpr std::size_t kMostRows = 30'000;
+  // The answers are split in the same way, so the rows that certify have no part in the choice.
+  const Rows rows =
+      stratified_sample(table, split_rows(table, options).training, kMostRows, options.seed);
+  options.progress(0, "choosing features");
+  std::vector<ClassId> classes;
+  for (const StageSpec& spec : stage_specs(table, options)) classes.push_back(spec.label);
+  const Questions questions = search_questions(table, options.features, rows, classes);
+  if (questions.empty()) {
+    throw std::runtime_error("no column tells the classes apart; add rows or columns");
+  }
+  options.features = question_names(questions);
+  options.selection = Selection::kNone;
+  options.table = questions;
+  return train_on_features(answered(table, questions), options);
+}
+
+}  // namespace
+
+Model train_model(const Dataset& dataset, const TrainOptions& options) {
+  return dataset.texts ? train_on_table(dataset, options) : train_on_features(dataset, options);
 }
 
 }  // namespace flowsieve

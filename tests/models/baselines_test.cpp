@@ -6,12 +6,11 @@
 #include <rapidcheck/gtest.h>
 
 #include "models/baselines/decision_table.h"
-#include "models/baselines/entropy_cuts.h"
 #include "models/baselines/fuzzy_c_means.h"
 #include "models/baselines/naive_bayes.h"
 #include "models/baselines/point_encoder.h"
-#include "models/dataset/table_reader.h"
 #include "models/tabular/table.h"
+#include "models/tabular/table_reader.h"
 
 namespace flowsieve::test {
 namespace {

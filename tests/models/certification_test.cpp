@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "models/chain/chain.h"
-#include "models/training/dispersion.h"
+#include "models/statistics/curves.h"
 #include "models/training/trainer.h"
 #include "tests/models/made_up.h"
 
@@ -125,7 +125,7 @@ TEST(DriftMargin, DoesNotGrowWithTheNumberOfFlows) {
     const std::uint32_t block = flow / 5000;
     trials.push_back({flow % 100 < 4 + block % 2 * 2 ? ClassId::kUnknown : ClassId{1}, 0, block});
   }
-  const Evidence evidence = Witness({Rate::kFdr, ClassId{1}, {}, 0.2}, trials).at(0, {});
+  const Evidence evidence = EvidenceCurve({Rate::kFdr, ClassId{1}, {}, 0.2}, trials).at(0, {});
   EXPECT_GT(evidence.burst_factor, 10);
   EXPECT_NEAR(evidence.bound + evidence.drift_margin, 0.125, 0.001);
 }

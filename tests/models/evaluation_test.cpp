@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "models/evaluation/report.h"
+#include "models/evaluation/evaluation_output.h"
 #include "models/statistics/binomial.h"
 #include "tests/models/made_up.h"
 
@@ -87,7 +87,7 @@ TEST_F(WorkedExample, TheRecallCurvePassesThroughTheModel) {
 }
 
 TEST_F(WorkedExample, TheReportKeepsLabelsTextAndFetchesNothing) {
-  const std::string html = evaluation_report(evaluation, model, flows.dataset);
+  const std::string html = evaluation_html(evaluation, model, flows.dataset);
   EXPECT_THAT(html, HasSubstr("FAR(&#60;b&#62; → a)"));
   for (const char* unwanted : {"FAR(<b>", "<span><b>", "<script", "src=", "href=", "nan,"}) {
     EXPECT_THAT(html, Not(HasSubstr(unwanted)));

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <rapidcheck.h>
 
-#include "io/events/csv_cell.h"
 #include "models/dataset/cell_values.h"
 
 namespace flowsieve::test {

@@ -3,13 +3,13 @@
 #include "models/chain/chain.h"
 #include "models/chain/model_file.h"
 #include "models/evaluation/evaluation.h"
-#include "models/training/goals.h"
-#include "models/training/order.h"
-#include "models/training/pool.h"
+#include "models/training/candidate_features.h"
 #include "models/training/profiles.h"
-#include "models/training/risk.h"
 #include "models/training/split.h"
+#include "models/training/stage_specs.h"
+#include "models/training/stages.h"
 #include "models/training/trainer.h"
+#include "models/training/tuning.h"
 #include "tests/models/made_up.h"
 
 namespace flowsieve::test {
@@ -261,7 +261,7 @@ TEST(Thinning, KeepsTheSquareRootOfRepeats) {
               ElementsAre(0, 0, 0, 0, 1));
 }
 
-TEST(Risk, EachKindOfLimitPicksItsOwnThreshold) {
+TEST(Tuning, EachKindOfLimitPicksItsOwnThreshold) {
   // From strict to loose: 50 hits, 2 false alarms, 30 hits, 28 false alarms, 20 hits, the rest.
   const ClassId label{1};
   std::vector<Trial> trials;
@@ -290,30 +290,31 @@ TEST(Order, PutsFirstTheStageThatHasMoreToLose) {
 }
 
 TEST(Limits, OneThatNamesAClassReplacesTheGeneralOne) {
-  const auto goals = make_goals(three_apps(1).dataset,
-                                options_for(Kernel::kMatch, {parse_limit(Rate::kFar, "0.4%"),
-                                                             parse_limit(Rate::kFar, "b=0,7 %")}));
-  ASSERT_EQ(goals[1].constraints.size(), 1);
-  EXPECT_EQ(goals[0].constraints[0].at_most, 0.004);
-  EXPECT_EQ(goals[1].constraints[0].at_most, 0.007);
+  const auto specs = stage_specs(three_apps(1).dataset,
+                                 options_for(Kernel::kMatch, {parse_limit(Rate::kFar, "0.4%"),
+                                                              parse_limit(Rate::kFar, "b=0,7 %")}));
+  ASSERT_EQ(specs[1].constraints.size(), 1);
+  EXPECT_EQ(specs[0].constraints[0].at_most, 0.004);
+  EXPECT_EQ(specs[1].constraints[0].at_most, 0.007);
   for (const char* text : {"0.4", "0%", "100%", "a=", "=1%", "nan%"})
     EXPECT_THROW(parse_limit(Rate::kFar, text), BadRequest) << text;
 }
 
-TEST(Pool, AllNeedsNoColumnThatATableMayLack) {
-  const auto all = flow_feature_pool(std::array{std::string("all")}, {}, Kernel::kGaussian);
+TEST(CandidateFeatures, AllNeedsNoColumnThatATableMayLack) {
+  const auto all = candidate_features(std::array{std::string("all")}, {}, Kernel::kGaussian);
   EXPECT_THAT(all, testing::AllOf(Contains("growth"), Not(Contains("over_udp"))));
 }
 
-TEST(Pool, OffersThePublishedFiveButLeavesOutHostAndPathByDefault) {
-  const auto pool = [](const std::string& word) {
-    return flow_feature_pool({&word, 1}, {}, Kernel::kGaussian);
+TEST(CandidateFeatures, OffersThePublishedFiveButLeavesOutHostAndPathByDefault) {
+  const auto features = [](const std::string& word) {
+    return candidate_features({&word, 1}, {}, Kernel::kGaussian);
   };
-  EXPECT_THAT(pool("published"), ElementsAre("client_bytes", "client_fins", "window_scale",
-                                             "client_truncated_bytes", "server_truncated_packets"));
-  EXPECT_THAT(pool("all"), IsSupersetOf(pool("published")));
-  EXPECT_THAT(pool("default"), Not(Contains(testing::AnyOf("window_scale", "packet4"))));
-  EXPECT_THROW(pool("dest_port"), BadRequest);
+  EXPECT_THAT(features("published"),
+              ElementsAre("client_bytes", "client_fins", "window_scale", "client_truncated_bytes",
+                          "server_truncated_packets"));
+  EXPECT_THAT(features("all"), IsSupersetOf(features("published")));
+  EXPECT_THAT(features("default"), Not(Contains(testing::AnyOf("window_scale", "packet4"))));
+  EXPECT_THROW(features("dest_port"), BadRequest);
 }
 
 }  // namespace

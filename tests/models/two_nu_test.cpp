@@ -1,12 +1,10 @@
-#include "models/training/two_nu.h"
-
 #include <random>
 
 #include <gmock/gmock.h>
 #include <hwy/targets.h>
 
 #include "models/chain/gaussian_sum.h"
-#include "models/training/libsvm_points.h"
+#include "models/training/gaussian_svm.h"
 
 namespace flowsieve::test {
 namespace {

@@ -1,6 +1,6 @@
-#include <opencv2/ml.hpp>
+#include "models/baselines/fitters.h"
 
-#include "models/baselines/opencv_fitters.h"
+#include <opencv2/ml.hpp>
 
 namespace flowsieve {
 namespace {
@@ -35,7 +35,7 @@ Predictor trained(const cv::Ptr<ml::StatModel>& model, const TrainingSet& set) {
 std::vector<int> best_in_each_row(const cv::Mat& scores) {
   std::vector<int> labels(scores.rows);
   for (int row = 0; row < scores.rows; ++row) {
-    labels[row] = place_of_most(std::span(scores.ptr<float>(row), scores.cols));
+    labels[row] = argmax(std::span(scores.ptr<float>(row), scores.cols));
   }
   return labels;
 }

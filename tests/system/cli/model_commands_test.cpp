@@ -108,6 +108,29 @@ TEST_F(ModelCommands, WrongUsageAndWrongFilesGetOneMessage) {
   EXPECT_FALSE(std::filesystem::exists(model));
 }
 
+TEST_F(ModelCommands, TrainTheSameModelOnACaptureAndOnItsTable) {
+  const std::string capture = source_path("demo/sample.pcap.gz");
+  ASSERT_EQ(run_flowsieve({"extract", capture, "--label", "dpi", "-o", table}).status, 0);
+  for (const char* window : {"packets", "data"}) {
+    const auto model_from = [&](const std::string& input) {
+      return run_flowsieve({"train", input, "--window", window, "--packets", "5", "--features",
+                            "all", "--kernel", "match", "-o", "-"})
+          .out;
+    };
+    const std::string direct = model_from(capture);
+    EXPECT_THAT(direct, HasSubstr("stages"));
+    EXPECT_EQ(direct, model_from(table)) << window;
+  }
+}
+
+TEST_F(ModelCommands, RefuseAFolderWhoseNameIsNoLabel) {
+  const std::string capture =
+      folder.write("a\x1b/x.pcap", pcap(Conversation::udp().client(9).frames()));
+  const Finished refused = run_flowsieve({"train", capture, "--label", "folder", "-o", model});
+  EXPECT_EQ(refused.status, 1);
+  EXPECT_THAT(refused.err, HasSubstr(R"(labelled 'a\x1b')"));
+}
+
 TEST_F(ModelCommands, TrainOnCapturesAndJudgeTheirTableAlike) {
   for (const auto& [name, size] : {std::pair{"short", 40}, {"long", 900}}) {
     std::vector<Frames> flows;

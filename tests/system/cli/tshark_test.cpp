@@ -1,4 +1,4 @@
-// Wireshark is the independent witness for which packets make a flow, and for Community IDs.
+// Wireshark is the independent reference for which packets make a flow, and for Community IDs.
 
 #include <map>
 #include <set>

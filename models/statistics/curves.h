@@ -1,0 +1,59 @@
+// What one stage would do at each of its thresholds.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "core/flow/verdict.h"
+#include "models/chain/certificate.h"
+#include "models/statistics/binomial.h"
+
+namespace flowsieve {
+
+// Thresholds come from a fixed grid, and a level is a place in it: 0 is the strictest. No threshold
+// is exactly ±1, where an SVM puts many scores.
+using Level = std::uint16_t;
+inline constexpr int kLevelsPerUnit = 256;
+inline constexpr int kTopScore = 4;
+inline constexpr Level kNever = 6 * kLevelsPerUnit;
+inline constexpr Level kNaturalLevel = kTopScore * kLevelsPerUnit;  // the SVM's own boundary
+
+constexpr float threshold_of(Level level) {
+  return kTopScore - (static_cast<float>(level) + 0.5F) / kLevelsPerUnit;
+}
+
+// The first level at which such a score fires.
+Level level_of(float score);
+
+// What one stage does with one flow.
+struct Trial {
+  ClassId label;
+  Level level;  // the first at which it fires; kNever if an earlier stage takes the flow
+  std::uint32_t block = 0;  // of time; see `time_blocks`
+  bool filled_window = true;
+};
+
+// A Limit in terms of label ids.
+struct Constraint {
+  Rate rate = Rate::kFar;
+  ClassId called{};
+  std::optional<ClassId> truly;
+  double at_most = 0;
+
+  // Whether calling a flow of this label counts against the limit.
+  bool forbids(ClassId label) const { return truly ? label == *truly : label != called; }
+};
+
+// Indexed by level.
+using Curve = std::vector<Count>;
+
+Curve recall_curve(ClassId label, std::span<const Trial> trials);
+Curve error_curve(const Constraint& constraint, std::span<const Trial> trials);
+
+// By level: the variance of the error rate as the blocks of time show it, over the variance that
+// independent flows would give. Never below 1.
+std::vector<double> dispersion_curve(const Constraint& constraint, std::span<const Trial> trials);
+
+}  // namespace flowsieve

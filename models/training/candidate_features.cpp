@@ -1,0 +1,143 @@
+#include "models/training/candidate_features.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "core/features/features.h"
+#include "models/chain/encoding.h"
+#include "models/dataset/cell_values.h"
+
+namespace flowsieve {
+namespace {
+
+bool is_meant_by(const std::string& word, std::size_t feature, Kernel kernel) {
+  // Totals would only repeat what the match kernel's patterns of sizes and runs already say.
+  if (word == "default" && kernel == Kernel::kMatch) return feature < kPacket;
+  if (word == "default") return feature < kTurns && !describes_host_or_path(feature);
+  if (word == "shape") return feature >= kTurns && feature <= kClientSmallest;
+  if (word == "published") return std::ranges::count(kPublishedFeatures, feature) > 0;
+  if (word == "all") return feature != kOverUdp;  // which needs a column that a table may lack
+  return word == feature_names()[feature];
+}
+
+using Series = std::vector<std::string>;
+
+// Moves stem1, stem2, ... out of the features, for as far as it has them.
+Series take_series(std::vector<std::string>& features, std::string_view stem) {
+  Series series;
+  while (std::erase(features, fmt::format("{}{}", stem, series.size() + 1)) > 0) {
+    series.push_back(fmt::format("{}{}", stem, series.size() + 1));
+  }
+  return series;
+}
+
+class PatternList {
+ public:
+  void add(Pattern pattern) {
+    if (patterns_.size() < kMaxPatterns) patterns_.push_back(std::move(pattern));
+  }
+
+  void add(std::span<const std::string> features, std::uint8_t shift) {
+    Pattern pattern;
+    for (const std::string& feature : features) pattern.push_back({feature, shift});
+    add(std::move(pattern));
+  }
+
+  void add_prefixes(std::span<const std::string> series, std::size_t shortest, std::uint8_t shift) {
+    for (std::size_t length = shortest; length <= series.size(); ++length)
+      add(series.first(length), shift);
+  }
+
+  void add_neighbours(std::span<const std::string> series, std::size_t length, std::uint8_t shift) {
+    for (std::size_t first = 0; first + length <= series.size(); ++first) {
+      add(series.subspan(first, length), shift);
+    }
+  }
+
+  std::vector<Pattern> take() { return std::move(patterns_); }
+
+ private:
+  std::vector<Pattern> patterns_;
+};
+
+}  // namespace
+
+std::vector<std::string> candidate_features(std::span<const std::string> words, WindowSpec window,
+                                            Kernel kernel) {
+  const auto features_meant_by = [&](std::span<const std::string> some) {
+    std::vector<std::string> names;
+    for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
+      const auto means = [&](const std::string& word) {
+        return is_meant_by(word, feature, kernel);
+      };
+      if (applies_to(feature, window) && std::ranges::any_of(some, means)) {
+        names.push_back(feature_names()[feature]);
+      }
+    }
+    return names;
+  };
+  for (const std::string& word : words) {
+    if (!features_meant_by({&word, 1}).empty()) continue;
+    throw BadRequest(fmt::format(
+        "{} is no feature of a `{}` window of {}; choose from default, shape, published, all, {}",
+        in_quotes(word), name_of(window.kind), window.length,
+        fmt::join(features_meant_by(std::array{std::string("all")}), ", ")));
+  }
+  return features_meant_by(words);
+}
+
+std::vector<std::string> candidate_columns(std::span<const std::string> words,
+                                           const Dataset& table) {
+  std::vector<std::string> features;
+  for (const std::string& word : words) {
+    const std::string name = lower_case(trimmed(word));
+    if (std::ranges::count(table.columns, name) == 0) {
+      if (name == "default" || name == "all") return table.columns;
+      throw BadRequest(fmt::format("the table has no column {}; choose from {}", in_quotes(word),
+                                   fmt::join(table.columns, ", ")));
+    }
+    if (std::ranges::count(features, name) == 0) features.push_back(name);
+  }
+  return features;
+}
+
+std::vector<std::string> with_stage_features(std::vector<std::string> features,
+                                             std::span<const StageAxes> stages) {
+  for (const StageAxes& stage : stages) {
+    for (const Axis& axis : stage.axes) {
+      if (std::ranges::count(features, axis.feature) == 0) features.push_back(axis.feature);
+    }
+  }
+  return features;
+}
+
+void require_in_window(std::span<const std::string> features, WindowSpec window) {
+  for (const std::string& name : features) {
+    if (applies_to(column_of(name, feature_names()), window)) continue;
+    throw BadRequest(fmt::format("{} is no feature of a `{}` window of {}", in_quotes(name),
+                                 name_of(window.kind), window.length));
+  }
+}
+
+std::vector<Pattern> match_patterns(std::span<const std::string> features) {
+  std::vector<std::string> rest(features.begin(), features.end());
+  const Series sizes = take_series(rest, "data");
+  const Series runs = take_series(rest, "run");
+  PatternList list;
+  for (const Series& series : {sizes, runs}) {
+    for (const std::uint8_t shift : {0, 3, 6}) list.add_neighbours(series, 1, shift);
+    list.add_neighbours(series, 2, 0);
+    list.add_prefixes(series, 3, 0);
+  }
+  list.add_prefixes(sizes, 2, 3);
+  list.add_neighbours(runs, 2, 3);
+  if (runs.size() >= 2) {
+    // A request's exact size, and roughly that of its answer, which often holds a certificate.
+    for (const std::uint8_t shift : {2, 5}) list.add({{runs[0], 0}, {runs[1], shift}});
+  }
+  for (const std::uint8_t shift : {0, 4}) list.add_neighbours(rest, 1, shift);
+  return list.take();
+}
+
+}  // namespace flowsieve
