@@ -11,7 +11,7 @@ function(flowsieve_bench name)
   add_dependencies(benchmarks ${name})
 endfunction()
 
-flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES io_capture tests_support PkgConfig::pcap)
+flowsieve_bench(busy_link SOURCES busy_link.cpp LIBRARIES cli_reports tests_support PkgConfig::pcap)
 flowsieve_bench(made_link SOURCES made_link.cpp LIBRARIES tests_support fmt::fmt)
 flowsieve_bench(table_bench SOURCES table_bench.cpp
                 LIBRARIES models_chain flowsieve_dpdk tests_support fmt::fmt)
