@@ -40,10 +40,10 @@ void add_daemon_flags(CLI::App& app, Flags& flags) {
 }
 
 void check_log_path(const Flags& flags, const Settings& settings) {
-  if (settings.outlets.log.empty()) return;
+  if (settings.service.log.empty()) return;
   std::vector<std::string> files_read = flags.read;
   files_read.insert(files_read.end(), {flags.config, settings.model});
-  refuse_overwrite(settings.outlets.log, std::move(files_read), {}, Writing::kAppend);
+  refuse_overwrite(settings.service.log, std::move(files_read), {}, Writing::kAppend);
 }
 
 void run_daemon(const Flags& flags, bool only_check) {

@@ -130,25 +130,25 @@ Service::Service(DeploymentManager& deployments) : deployments_(deployments) {
 }
 
 void Service::open_outputs() {
-  const Outlets& outlets = settings().outlets;
-  if (!outlets.socket.empty()) {
-    parts_.control_socket.emplace(socket_io_, outlets.socket,
+  const ServiceOptions& service = settings().service;
+  if (!service.socket.empty()) {
+    parts_.control_socket.emplace(socket_io_, service.socket,
                                   std::bind_front(&Service::take_request, this));
   }
-  if (outlets.metrics)
-    metrics_.emplace(io_, *outlets.metrics, [this] { return metrics_text(parts_); });
-  if (!outlets.log.empty()) parts_.log.emplace(outlets.log, replaying());
-  if (outlets.ipfix) {
-    parts_.ipfix.emplace(*outlets.ipfix, fmt::format("{} {}", outlets.probe,
+  if (service.metrics)
+    metrics_.emplace(io_, *service.metrics, [this] { return metrics_text(parts_); });
+  if (!service.log.empty()) parts_.log.emplace(service.log, replaying());
+  if (service.ipfix) {
+    parts_.ipfix.emplace(*service.ipfix, fmt::format("{} {}", service.probe,
                                                      fmt::join(settings().dataplane.inputs, " ")));
   }
-  if (outlets.audit_socket.empty()) return;
+  if (service.audit_socket.empty()) return;
   audit_methods_ = audit_methods(parts_);
-  parts_.audit_socket.emplace(io_, outlets.audit_socket,
+  parts_.audit_socket.emplace(io_, service.audit_socket,
                               [this](const std::string& line, Respond respond) {
                                 answer_request(line, audit_methods_, std::move(respond));
                               });
-  if (!outlets.audit_group.empty()) parts_.audit_socket->open_to_group(outlets.audit_group);
+  if (!service.audit_group.empty()) parts_.audit_socket->open_to_group(service.audit_group);
 }
 
 void Service::start() {
@@ -221,7 +221,7 @@ void Service::log_ready() {
       kAttachments[index_of(options.attachment)].name, fmt::join(options.inputs, " and "),
       options.workers, options.workers == 1 ? "" : "s", deployments_.active().model_id,
       deployments_.active().model_source(), name_of(deployments_.mode()));
-  if (parts_.control_socket) line += ", socket " + settings().outlets.socket;
+  if (parts_.control_socket) line += ", socket " + settings().service.socket;
   if (metrics_) line += fmt::format(", metrics http://{}/metrics", to_string(metrics_->endpoint()));
   log_notice(line);
 }

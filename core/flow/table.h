@@ -12,7 +12,7 @@
 #include <boost/endian/conversion.hpp>
 
 #include "core/flow/entry.h"
-#include "core/flow/pool.h"
+#include "core/flow/slot_pool.h"
 
 namespace flowsieve {
 
@@ -130,7 +130,7 @@ class FlowTable {
   void count_wraps(FlowSlot slot, std::size_t side, std::uint32_t packets, std::uint32_t size);
   void add_to_index(FlowSlot slot, std::uint64_t hash);
 
-  Pool<FlowEntry> entries_;
+  SlotPool<FlowEntry> entries_;
   Pages remainders_;  // by slot
   Pages extensions_;  // likewise
   std::uint32_t bucket_count_;

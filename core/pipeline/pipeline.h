@@ -14,7 +14,7 @@
 
 #include "core/flow/flow.h"
 #include "core/flow/opening.h"
-#include "core/flow/pool.h"
+#include "core/flow/slot_pool.h"
 #include "core/flow/table.h"
 #include "core/flow/verdict_cache.h"
 #include "core/flow/verdict_memory.h"
@@ -162,7 +162,7 @@ class Pipeline {
   std::optional<RememberedFlow> recalled_;  // for the flow that was begun last
   const Exemptions* exemptions_ = nullptr;
   FlowTable table_;
-  Pool<Opening> openings_;
+  SlotPool<Opening> openings_;
   PipelineCounters counters_;
   bool bypassed_ = false;
   bool ended_since_look_up_ = false;

@@ -32,7 +32,7 @@ void AuditedRates::add(ClassId called, const TrueClass& truth) {
 
 void AuditedRates::find_breaches(std::uint64_t pending_flows, std::vector<Breach>& breaches) {
   for (WatchedLimit& watched : limits_) {
-    const auto flows = static_cast<double>(watched.rate.total().flows);
+    const auto flows = static_cast<double>(watched.rate.total().trials);
     if (watched.broken || flows == 0) continue;
     // The share of the pending flows that would count for this rate.
     const double share = watched.limit.rate == Rate::kFar && !watched.limit.truly

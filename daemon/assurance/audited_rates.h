@@ -24,13 +24,13 @@ struct TrueClass {
 struct Breach {
   std::string model;
   Limit limit;
-  ErrorTally recent;
+  Count recent;
 };
 
 struct LimitReport {
   Limit limit;
-  ErrorTally tally;
-  RateRange range;
+  Count tally;
+  Interval range;
   bool broken = false;
 };
 

@@ -175,11 +175,11 @@ void ModelMonitor::suspend_broken_classes() {
     const auto& rate = kRates[index_of(limit.rate)];
     log_warning(fmt::format(
         "{} is suspended in model {}: {} errors in {} audited flows break its {} limit of {:g}%",
-        limit.called, model, recent.errors, recent.flows, rate.meaning, 100 * limit.at_most));
+        limit.called, model, recent.events, recent.trials, rate.meaning, 100 * limit.at_most));
     nlohmann::json details{{"rate", rate.name},
                            {"limit", limit.at_most},
-                           {"flows", recent.flows},
-                           {"errors", recent.errors}};
+                           {"flows", recent.trials},
+                           {"errors", recent.events}};
     if (limit.truly) details["true_class"] = *limit.truly;
     announce("suspension", model, limit.called, details);
   }
@@ -203,7 +203,7 @@ void ModelMonitor::announce(std::string_view type, const std::string& model,
                        {"class", name},
                        {"model", model},
                        {"active", model == deployments_.active().model_id},
-                       {"probe", deployments_.active().settings.outlets.probe}};
+                       {"probe", deployments_.active().settings.service.probe}};
   event.update(details);
   announce_(event.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }

@@ -113,20 +113,20 @@ class SettingsReader {
     if (const auto workers = find("workers"))
       settings_.dataplane.workers = workers->whole(1, kMaxWorkers);
     if (const auto model = find("model")) settings_.model = path(*model);
-    if (const auto log = find("log")) settings_.outlets.log = is_off(*log) ? "" : path(*log);
+    if (const auto log = find("log")) settings_.service.log = is_off(*log) ? "" : path(*log);
     if (const auto socket = find("socket"))
-      settings_.outlets.socket = is_off(*socket) ? "" : path(*socket);
-    if (const auto metrics = find("metrics")) settings_.outlets.metrics = read_listener(*metrics);
-    if (const auto ipfix = find("ipfix")) settings_.outlets.ipfix = read_collector(*ipfix);
-    if (const auto probe = find("probe")) settings_.outlets.probe = probe->text();
+      settings_.service.socket = is_off(*socket) ? "" : path(*socket);
+    if (const auto metrics = find("metrics")) settings_.service.metrics = read_listener(*metrics);
+    if (const auto ipfix = find("ipfix")) settings_.service.ipfix = read_collector(*ipfix);
+    if (const auto probe = find("probe")) settings_.service.probe = probe->text();
   }
 
   void read_audit(const Field& field) const {
     field.allow_keys({"one_in", "socket", "group"});
     settings_.dataplane.sample_one_in = field.at("one_in").whole(1, 1'000'000);
     if (const auto socket = field.find("socket"))
-      settings_.outlets.audit_socket = is_off(*socket) ? std::string(kOff) : path(*socket);
-    if (const auto group = field.find("group")) settings_.outlets.audit_group = group->text();
+      settings_.service.audit_socket = is_off(*socket) ? std::string(kOff) : path(*socket);
+    if (const auto group = field.find("group")) settings_.service.audit_group = group->text();
   }
 
  private:
@@ -184,22 +184,22 @@ void read_flags(const Flags& flags, Settings& settings) {
 
 // The defaults that follow from other settings.
 void complete(Settings& settings) {
-  Outlets& outlets = settings.outlets;
+  ServiceOptions& service = settings.service;
   DataplaneOptions& dataplane = settings.dataplane;
-  if (utsname host{}; outlets.probe.empty() && uname(&host) == 0) outlets.probe = host.nodename;
-  if (!outlets.ipfix) dataplane.interim_period = {};
-  if (outlets.audit_socket == kOff) {
-    outlets.audit_socket.clear();
-  } else if (dataplane.sample_one_in != 0 && outlets.audit_socket.empty() &&
-             !outlets.socket.empty()) {
-    outlets.audit_socket = std::filesystem::path(outlets.socket).replace_filename("audit.sock");
+  if (utsname host{}; service.probe.empty() && uname(&host) == 0) service.probe = host.nodename;
+  if (!service.ipfix) dataplane.interim_period = {};
+  if (service.audit_socket == kOff) {
+    service.audit_socket.clear();
+  } else if (dataplane.sample_one_in != 0 && service.audit_socket.empty() &&
+             !service.socket.empty()) {
+    service.audit_socket = std::filesystem::path(service.socket).replace_filename("audit.sock");
   }
   if (dataplane.attachment == Attachment::kRead) return;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): nothing changes the environment
   if (const char* folder = std::getenv("STATE_DIRECTORY")) {
-    outlets.state = std::filesystem::path(folder) / "";
-  } else if (!outlets.socket.empty()) {
-    outlets.state = outlets.socket + '.';
+    service.state = std::filesystem::path(folder) / "";
+  } else if (!service.socket.empty()) {
+    service.state = service.socket + '.';
   }
 }
 
@@ -209,7 +209,7 @@ Settings read_settings(const Flags& flags) {
   Settings settings{.file = flags.config};
   settings.dataplane.interim_period = std::chrono::minutes{1};
   if (flags.read.empty()) {
-    settings.outlets = {.socket = kDefaultSocket, .metrics = parse_endpoint("127.0.0.1:9477")};
+    settings.service = {.socket = kDefaultSocket, .metrics = parse_endpoint("127.0.0.1:9477")};
   }
   try {
     if (!flags.config.empty()) read_configuration(flags.config, settings);

@@ -24,7 +24,7 @@ struct PolicySettings {
 };
 
 // Where the daemon listens and writes. An empty one is not used.
-struct Outlets {
+struct ServiceOptions {
   std::string log;
   std::string socket;
   std::optional<Endpoint> metrics;
@@ -38,7 +38,7 @@ struct Outlets {
     return state.empty() ? "" : state + name;
   }
 
-  friend bool operator==(const Outlets&, const Outlets&) = default;
+  friend bool operator==(const ServiceOptions&, const ServiceOptions&) = default;
 };
 
 struct Settings {
@@ -47,7 +47,7 @@ struct Settings {
   PolicySettings policy;
   DataplaneOptions dataplane;
   std::uint32_t remembered_flows = VerdictMemory::kDefaultCapacity;
-  Outlets outlets;
+  ServiceOptions service;
 };
 
 // The command line, whose values override the file's.

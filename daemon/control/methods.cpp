@@ -164,7 +164,7 @@ Methods control_methods(Components& daemon, Loader& loader, Reload reload) {
   // No payload ever crosses the control socket, so here this only names the audit's.
   methods["samples"] = [&](const RpcCall& call) {
     if (!daemon.audit_socket) throw std::runtime_error(kSamplingIsOff);
-    const std::string& path = deployments.active().settings.outlets.audit_socket;
+    const std::string& path = deployments.active().settings.service.audit_socket;
     call.answer(nlohmann::json{{"socket", std::filesystem::absolute(path)}}.dump());
   };
   return methods;

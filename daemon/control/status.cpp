@@ -27,7 +27,7 @@ void write_process(const StatusWriter& out, const Components& daemon) {
   std::int64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages >> pages;
   out.field("/version", FLOWSIEVE_VERSION);
-  out.field("/probe", daemon.deployments.active().settings.outlets.probe);
+  out.field("/probe", daemon.deployments.active().settings.service.probe);
   out.field("/uptime_seconds", in_seconds(std::chrono::system_clock::now() - daemon.started));
   out.with({{"version", FLOWSIEVE_VERSION}}).metric(1, "build_info", "The program's version");
   out.metric(in_seconds(daemon.started.time_since_epoch()), "start_time_seconds",
@@ -54,7 +54,7 @@ void write_deployment(const StatusWriter& out, const DeploymentManager& deployme
   out.field("/model", model_json(active.model_name()));
   out.field("/previous_model", previous ? model_json(previous->model_name()) : Json());
   out.with({{"model", active.model_id}}).metric(1, "model_info", "The model in use");
-  out.with({{"model", active.model_id}, {"probe", active.settings.outlets.probe}})
+  out.with({{"model", active.model_id}, {"probe", active.settings.service.probe}})
       .metric(1, "probe_info", "This daemon's name, and its model");
 
   const auto [succeeded, failed, last_succeeded] = deployments.reloads();
@@ -211,12 +211,12 @@ void write_limits(const StatusWriter& list, const std::vector<LimitReport>& limi
     out.field("/class", limit.called);
     out.field("/true_class", limit.truly ? Json(*limit.truly) : Json());
     out.row("/limit", limit.at_most, "audit_limit_ratio", "The limit in the model's certificate");
-    out.row("/flows", tally.flows, "audit_limit_flows", "The audited flows behind the rate");
-    out.field("/errors", tally.errors);
-    out.row("/seen", ratio_of(tally.errors, tally.flows), "audit_error_ratio",
+    out.row("/flows", tally.trials, "audit_limit_flows", "The audited flows behind the rate");
+    out.field("/errors", tally.events);
+    out.row("/seen", ratio_of(tally.events, tally.trials), "audit_error_ratio",
             "The rate among audited flows");
-    out.row("/lower", range.lower, "audit_error_lower_ratio", "The lower end of its interval");
-    out.row("/upper", range.upper, "audit_error_upper_ratio", "The upper end of its interval");
+    out.row("/lower", range.low, "audit_error_lower_ratio", "The lower end of its interval");
+    out.row("/upper", range.high, "audit_error_upper_ratio", "The upper end of its interval");
     out.field("/broken", broken);
   }
 }

@@ -20,11 +20,11 @@ Deployment prepare_reload(const Flags& flags, const Settings& running,
   Settings settings = model ? running : read_settings(flags);
   if (model) settings.model = *model;
   const bool needs_restart = settings.dataplane != running.dataplane ||
-                             settings.outlets != running.outlets ||
+                             settings.service != running.service ||
                              settings.remembered_flows != running.remembered_flows;
   settings.remembered_flows = running.remembered_flows;
   settings.dataplane = running.dataplane;
-  settings.outlets = running.outlets;
+  settings.service = running.service;
 
   Deployment deployment = prepare_deployment(std::move(settings), names);
   if (needs_restart) {
@@ -51,7 +51,7 @@ void DeploymentManager::connect(std::function<void(Plan)> install) {
     return names_.size() < kMaxCountedClasses / 2 ? names_.add(name) : names_.find(name);
   };
   verdicts_.emplace(
-      active_.settings.outlets.state_file("verdicts.bin"), active_.settings.remembered_flows,
+      active_.settings.service.state_file("verdicts.bin"), active_.settings.remembered_flows,
       VerdictFile::Numbering{number_class, std::bind_front(&DeploymentManager::add_model, this)});
   install_ = std::move(install);
   this->install();

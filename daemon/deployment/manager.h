@@ -98,12 +98,12 @@ class DeploymentManager {
   std::vector<ModelRecord> records_;  // by number
   std::optional<VerdictFile> verdicts_;
   std::vector<std::string> handover_warnings_;  // of the last change of model
-  SharedNameTable name_table_{active_.settings.outlets.probe};
-  Suspensions suspensions_{active_.settings.outlets.state_file("suspended.json")};
+  SharedNameTable name_table_{active_.settings.service.probe};
+  Suspensions suspensions_{active_.settings.service.state_file("suspended.json")};
   Policy policy_;
   std::optional<Shadow> shadow_;
   std::optional<Deployment> previous_;
-  ModeSetting mode_{active_.settings.outlets.state_file("mode.json"), active_.settings.policy.mode};
+  ModeSetting mode_{active_.settings.service.state_file("mode.json"), active_.settings.policy.mode};
   mutable std::mutex mutex_;
   Models models_;  // under the mutex
   std::function<void(Plan)> install_;

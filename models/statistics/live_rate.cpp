@@ -33,18 +33,18 @@ LiveRate::LiveRate(double limit, double risk, double burst_factor)
 // One unit of capital is staked over all time: half before the first flow, and a little before each
 // later one, so that a bet is always fresh. Wealth is a supermartingale while the limit holds.
 void LiveRate::add(bool error) {
-  const double age = static_cast<double>(total_.flows) + 1 / limit_;
-  const double share = (total_.flows == 0 ? 0.5 : 0) + 0.5 / (limit_ * age * (age + 1));
+  const double age = static_cast<double>(total_.trials) + 1 / limit_;
+  const double share = (total_.trials == 0 ? 0.5 : 0) + 0.5 / (limit_ * age * (age + 1));
   const double stake = std::log(share / static_cast<double>(bets_.size()));
   for (Bet& bet : bets_) bet.wealth = log_sum(bet.wealth, stake) + (error ? bet.gain : bet.loss);
 
-  for (ErrorTally* tally : {&total_, &recent_}) {
-    ++tally->flows;
-    tally->errors += error;
+  for (Count* tally : {&total_, &recent_}) {
+    ++tally->trials;
+    tally->events += error;
   }
   const Bet& typical = bets_[kTypicalBet];
-  const auto right = static_cast<double>(recent_.flows - recent_.errors);
-  if (static_cast<double>(recent_.errors) * typical.gain + right * typical.loss < 0) recent_ = {};
+  const auto right = static_cast<double>(recent_.trials - recent_.events);
+  if (static_cast<double>(recent_.events) * typical.gain + right * typical.loss < 0) recent_ = {};
 }
 
 bool LiveRate::broken(double outstanding_flows) const {
@@ -58,17 +58,17 @@ bool LiveRate::broken(double outstanding_flows) const {
 // Robbins's mixture: the likelihood under a beta prior that is centred on the limit, over that
 // under `rate`.
 double LiveRate::evidence_against(double rate) const {
-  const double errors = weight_ * static_cast<double>(total_.errors);
-  const double right = weight_ * static_cast<double>(total_.flows - total_.errors);
+  const double errors = weight_ * static_cast<double>(total_.events);
+  const double right = weight_ * static_cast<double>(total_.trials - total_.events);
   const double prior_errors = 0.5;
   const double prior_right = prior_errors * (1 - limit_) / limit_;
   return log_beta(prior_errors + errors, prior_right + right) -
          log_beta(prior_errors, prior_right) - errors * std::log(rate) - right * std::log1p(-rate);
 }
 
-RateRange LiveRate::range() const {
-  if (total_.flows == 0) return {};
-  const double seen = static_cast<double>(total_.errors) / static_cast<double>(total_.flows);
+Interval LiveRate::range() const {
+  if (total_.trials == 0) return {};
+  const double seen = static_cast<double>(total_.events) / static_cast<double>(total_.trials);
   const auto edge_towards = [&](double outside) {
     double inside = seen;
     for (int step = 0; step < 40 && inside != outside; ++step) {

@@ -4,22 +4,13 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
+
+#include "models/statistics/binomial.h"
 
 namespace flowsieve {
 
 // The chance that a model which keeps all its limits is ever found to break one.
 inline constexpr double kSuspensionRisk = 0.05;
-
-struct ErrorTally {
-  std::uint64_t flows = 0;
-  std::uint64_t errors = 0;
-};
-
-struct RateRange {
-  double lower = 0;
-  double upper = 1;
-};
 
 class LiveRate {
  public:
@@ -35,12 +26,12 @@ class LiveRate {
 
   // A confidence sequence for the rate over all flows so far. The chance that it is ever wrong is
   // at most `risk`.
-  RateRange range() const;
+  Interval range() const;
 
-  const ErrorTally& total() const { return total_; }
+  const Count& total() const { return total_; }
 
   // Since the likeliest moment at which the rate rose.
-  const ErrorTally& recent() const { return recent_; }
+  const Count& recent() const { return recent_; }
 
  private:
   // A likelihood-ratio test, written as a bet that the odds of an error are some multiple of the
@@ -57,8 +48,8 @@ class LiveRate {
   double threshold_;
   double weight_;
   std::array<Bet, 5> bets_{};
-  ErrorTally total_;
-  ErrorTally recent_;
+  Count total_;
+  Count recent_;
 };
 
 }  // namespace flowsieve

@@ -29,7 +29,7 @@ TEST(Suspension, CatchesThreeTimesTheLimitHoweverGoodThePast) {
 
 TEST(LiveRate, HoldsTheTrueRateAtEveryLook) {
   int missed = 0;
-  RateRange range;
+  Interval range;
   for (int seed = 0; seed < 200; ++seed) {
     std::mt19937_64 random(seed);
     LiveRate rate(0.02, 0.05);
@@ -38,12 +38,12 @@ TEST(LiveRate, HoldsTheTrueRateAtEveryLook) {
       rate.add(std::bernoulli_distribution(0.03)(random));
       if (flow % 50 != 0) continue;
       range = rate.range();
-      held &= range.lower <= 0.03 && 0.03 <= range.upper;
+      held &= range.low <= 0.03 && 0.03 <= range.high;
     }
     missed += !held;
   }
   EXPECT_LE(missed, 10);
-  EXPECT_LT(range.upper - range.lower, 0.025);
+  EXPECT_LT(range.high - range.low, 0.025);
 }
 
 TEST(LiveRate, WaitsForFlowsThatCouldClearIt) {
@@ -69,7 +69,7 @@ TEST(AuditedRates, CountsEachRateAsTrainingDoesForClassesThatTheLabellerKnows) {
 
   std::vector<std::pair<int, int>> tallies;
   for (const LimitReport& row : rates.report().limits)
-    tallies.emplace_back(row.tally.errors, row.tally.flows);
+    tallies.emplace_back(row.tally.events, row.tally.trials);
   EXPECT_EQ(tallies, (decltype(tallies){{2, 4}, {2, 5}, {1, 2}, {1, 5}, {0, 0}}));
 }
 

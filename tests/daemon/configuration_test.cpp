@@ -57,7 +57,7 @@ TEST_F(Configuration, ReadsAFileAsEditorsSaveIt) {
       "\"log\": \"e.json\", \"model\": null, \"policy\": {\"mode\": \"Enforce\"}}\r\n");
   EXPECT_THAT(settings.dataplane.inputs, ElementsAre("a", "b"));
   EXPECT_EQ(settings.dataplane.workers, 2);
-  EXPECT_EQ(settings.outlets.log, files.path("e.json"));
+  EXPECT_EQ(settings.service.log, files.path("e.json"));
   EXPECT_EQ(settings.policy.mode, Mode::kEnforce);
 }
 
@@ -73,14 +73,15 @@ TEST_F(Configuration, GivesWayToFlags) {
   EXPECT_EQ(settings.dataplane.attachment, Attachment::kTap);
   EXPECT_THAT(settings.dataplane.inputs, ElementsAre("c"));
   EXPECT_EQ(settings.dataplane.workers, 2);
-  EXPECT_EQ(settings.outlets, (Outlets{.log = "y",
-                                       .socket = "/run/flowsieve/control.sock",
-                                       .state = "/run/flowsieve/control.sock.",
-                                       .probe = "p"}));
+  EXPECT_EQ(settings.service, (ServiceOptions{.log = "y",
+                                              .socket = "/run/flowsieve/control.sock",
+                                              .state = "/run/flowsieve/control.sock.",
+                                              .probe = "p"}));
 }
 
 TEST_F(Configuration, ListensNowhereForACaptureUnlessAsked) {
-  EXPECT_EQ(read_settings({.read = {"a.pcap"}, .probe = "p"}).outlets, Outlets{.probe = "p"});
+  EXPECT_EQ(read_settings({.read = {"a.pcap"}, .probe = "p"}).service,
+            ServiceOptions{.probe = "p"});
 }
 
 TEST_F(Configuration, NamesThePlaceOfEachFault) {

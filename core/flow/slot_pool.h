@@ -10,9 +10,9 @@ namespace flowsieve {
 // Objects named by index. The most recently freed one is handed out first, while it is still in
 // cache, and memory past `high_water` is never touched.
 template <typename T>
-class Pool {
+class SlotPool {
  public:
-  Pool(std::uint32_t capacity, bool resident)
+  SlotPool(std::uint32_t capacity, bool resident)
       : objects_(capacity * sizeof(T), resident),
         free_(capacity * sizeof(std::uint32_t), resident),
         capacity_(capacity) {}
