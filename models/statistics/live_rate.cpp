@@ -68,7 +68,7 @@ double LiveRate::evidence_against(double rate) const {
 
 Interval LiveRate::range() const {
   if (total_.trials == 0) return {};
-  const double seen = static_cast<double>(total_.events) / static_cast<double>(total_.trials);
+  const double seen = total_.rate();
   const auto edge_towards = [&](double outside) {
     double inside = seen;
     for (int step = 0; step < 40 && inside != outside; ++step) {

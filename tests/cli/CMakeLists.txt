@@ -1,1 +1,1 @@
-flowsieve_test(LIBRARIES cli_audit)
+flowsieve_test(LIBRARIES cli_audit cli_ctl)
