@@ -127,7 +127,7 @@ void audit(const AuditOptions& options) {
       ControlClient(options.socket).call("samples").value("socket", options.socket);
   Auditor auditor(options, socket);
   ControlClient samples(socket);
-  checked(drop_thread_capabilities(), "cannot drop capabilities");
+  drop_thread_capabilities();
   samples.call("samples");
   if (geteuid() == 0) warn("this parses payload from the network; run it as a user of its own");
   fmt::print(stderr, "Auditing {}; the flow table is in {}\n", printable(socket),

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/packet/packet.h"
-#include "daemon/dataplane/buffers.h"
+#include "daemon/dataplane/ports/buffers.h"
 
 namespace flowsieve {
 

@@ -1,17 +1,19 @@
 #include "daemon/dataplane/dataplane.h"
 
 #include <algorithm>
-#include <optional>
 #include <stdexcept>
 #include <thread>
 
 #include <fmt/core.h>
 
-#include "daemon/dataplane/eal.h"
-#include "daemon/dataplane/feeder.h"
-#include "daemon/dataplane/kernel_bridge.h"
-#include "daemon/dataplane/privileges.h"
+#include "daemon/dataplane/ports/dpdk/dpdk_port.h"
+#include "daemon/dataplane/ports/eal.h"
+#include "daemon/dataplane/ports/replay/replay_port.h"
+#include "daemon/dataplane/ports/tap/tap_port.h"
+#include "daemon/dataplane/ports/xdp/xdp_bridge.h"
 #include "daemon/dataplane/worker.h"
+#include "io/capture/replay.h"
+#include "io/system/capabilities.h"
 
 namespace flowsieve {
 namespace {
@@ -21,6 +23,7 @@ constexpr FlowSlot kListingStep = 256;
 
 // A port that never runs dry is left after this many turns.
 constexpr int kDrainingTurns = 512;
+static_assert(kDrainingTurns * kMaxBurst > kHandOffRingSize, "a replay's queue must run dry");
 
 bool in_kernel(const std::string& name) { return kind_of_port(name) == PortKind::kInterface; }
 
@@ -30,35 +33,54 @@ std::unique_ptr<BridgeSetup> bridge_setup_for(const DataplaneOptions& options) {
   return needed ? std::make_unique<BridgeSetup>(options) : nullptr;
 }
 
-Ports open_ports(const DataplaneOptions& options) {
+void check_steering(const Port& port, const std::string& name, const DataplaneOptions& options) {
+  if (options.steering == Steer::kDevice && port.traits().receive_queues != options.workers) {
+    throw std::runtime_error(fmt::format(
+        "{} does not have one queue for each of {} workers: leave dataplane.steering \"checked\"",
+        name, options.workers));
+  }
+}
+
+Ports open_ports(const DataplaneOptions& options, const BridgeSetup* bridge_setup) {
+  if (bridge_setup != nullptr) return open_xdp_bridge(*bridge_setup, options);
   Ports ports;
-  if (options.attachment == Attachment::kRead) return ports;
-  if (options.attachment == Attachment::kBridge && std::ranges::any_of(options.inputs, in_kernel)) {
+  if (options.attachment == Attachment::kRead) {
+    ports.push_back(open_replay(options));
+  } else if (options.attachment == Attachment::kTap) {
+    for (const std::string& name : options.inputs) {
+      ports.push_back(in_kernel(name) ? open_kernel_tap(name, options)
+                                      : open_dpdk_tap(name, options));
+      check_steering(*ports.back(), name, options);
+    }
+  } else if (std::ranges::none_of(options.inputs, in_kernel)) {
+    ports = open_dpdk_bridge(options);
+    for (const std::size_t side : {0, 1})
+      check_steering(*ports[side], options.inputs[side], options);
+  } else {
     throw std::runtime_error(
         "cannot bridge an interface with a DPDK device: give two of a kind, or name the interface "
         "as a device, such as net_af_packet0,iface=NAME");
   }
-  if (options.attachment == Attachment::kBridge) ports = open_dpdk_bridge(options);
-  for (std::size_t i = 0; i < options.inputs.size(); ++i) {
-    const std::string& name = options.inputs[i];
-    if (options.attachment == Attachment::kTap) {
-      ports.push_back(in_kernel(name) ? open_kernel_tap(name, options)
-                                      : open_dpdk_tap(name, options));
-    }
-    if (options.steering == Steer::kDevice &&
-        ports[i]->traits().receive_queues != options.workers) {
-      throw std::runtime_error(fmt::format(
-          "{} does not have one queue for each of {} workers: leave dataplane.steering \"checked\"",
-          name, options.workers));
-    }
-  }
   return ports;
 }
 
-// A thread starts on its maker's CPUs, and memory comes from the node that first touches it.
-class OnCpu {
+PipelineOptions pipeline_options_for(const DataplaneOptions& options) {
+  PipelineOptions pipeline = replay_options();  // with a secret seed
+  if (options.attachment != Attachment::kRead) {
+    pipeline = {.flows = options.flows / options.workers,
+                .openings = options.pending_flows / options.workers,
+                .hash_seed = pipeline.hash_seed};
+  }
+  pipeline.timeouts = options.timeouts;
+  pipeline.sample_one_in = options.sample_one_in;
+  return pipeline;
+}
+
+// A thread starts on the CPUs of the one that makes it, and memory comes from the node that first
+// touches it.
+class CpuPin {
  public:
-  OnCpu(const std::vector<unsigned>& cpus, unsigned worker) {
+  CpuPin(const std::vector<unsigned>& cpus, unsigned worker) {
     sched_getaffinity(0, sizeof before_, &before_);
     if (cpus.empty()) return;
     cpu_set_t one{};
@@ -66,9 +88,9 @@ class OnCpu {
     checked(sched_setaffinity(0, sizeof one, &one),
             fmt::format("dataplane.cpus: cannot run on CPU {}", cpus[worker]));
   }
-  ~OnCpu() { sched_setaffinity(0, sizeof before_, &before_); }
-  OnCpu(const OnCpu&) = delete;
-  OnCpu& operator=(const OnCpu&) = delete;
+  ~CpuPin() { sched_setaffinity(0, sizeof before_, &before_); }
+  CpuPin(const CpuPin&) = delete;
+  CpuPin& operator=(const CpuPin&) = delete;
 
  private:
   cpu_set_t before_{};
@@ -106,6 +128,13 @@ struct Dataplane::Parts {
     for (const auto& worker : workers) await(*worker);
   }
 
+  void tell_all(auto action) const {
+    ask_all([&](std::size_t i) {
+      std::invoke(action, *workers[i]);
+      return true;
+    });
+  }
+
   // Afterwards no worker holds a packet.
   // A packet may go from a port to its flow's worker, and from there to the one that sends it. Each
   // job ignores the turn in which it arrives, since that may have begun before the last step ended.
@@ -126,12 +155,9 @@ struct Dataplane::Parts {
   const DataplaneOptions options;
   std::unique_ptr<BridgeSetup> bridge_setup = bridge_setup_for(options);
   Eal eal{options};
-  std::unique_ptr<KernelBridge> bridge =
-      bridge_setup ? std::make_unique<KernelBridge>(*bridge_setup, options) : nullptr;
-  Ports ports = bridge ? bridge->make_ports() : open_ports(options);
+  Ports ports = open_ports(options, bridge_setup.get());
   std::unique_ptr<const Installed> installed = std::make_unique<Installed>();
   Workers workers;
-  std::optional<Feeder> feeder;
   std::vector<std::jthread> threads;
   std::size_t next_to_publish = 0;
 };
@@ -139,16 +165,12 @@ struct Dataplane::Parts {
 Dataplane::Dataplane(const DataplaneOptions& options) : parts_(std::make_unique<Parts>(options)) {
   Parts& parts = *parts_;
   for (unsigned index = 0; index < options.workers; ++index) {
-    const OnCpu place(options.cpus, index);
-    parts.workers.push_back(
-        std::make_unique<Worker>(index, parts.options, parts.ports, parts.workers));
+    const CpuPin pin(options.cpus, index);
+    parts.workers.push_back(std::make_unique<Worker>(
+        index, parts.options, pipeline_options_for(options), parts.ports, parts.workers));
   }
   // Captures are opened as they are reached, with whatever right their reader has to them.
-  if (options.attachment == Attachment::kRead) {
-    parts.feeder.emplace(options, parts.workers);
-  } else {
-    drop_capabilities();
-  }
+  if (options.attachment != Attachment::kRead) drop_all_capabilities();
 }
 
 Dataplane::~Dataplane() { stop(); }
@@ -157,10 +179,7 @@ void Dataplane::install(Plan plan) {
   Limiters limiters(plan.policy, parts_->options.workers, parts_->installed->limiters);
   auto next = std::make_unique<const Parts::Installed>(
       Parts::Installed{std::move(plan), std::move(limiters)});
-  parts_->ask_all([&](std::size_t i) {
-    parts_->workers[i]->use(next->plan, next->limiters);
-    return true;
-  });
+  parts_->tell_all([&](Worker& worker) { worker.use(next->plan, next->limiters); });
   parts_->installed = std::move(next);
 }
 
@@ -169,50 +188,40 @@ void Dataplane::bypass(bool on) {
 }
 
 void Dataplane::watch_ports() {
-  for (const auto& port : parts_->ports) port->watch();
-  if (!parts_->bridge || !parts_->bridge->awaits_exchange()) return;
-  parts_->leave_ports();
-  parts_->bridge->exchange_sockets();
-  for (const auto step : {&Worker::read_traits, &Worker::start_receiving}) {
-    parts_->ask_all([&](std::size_t i) {
-      std::invoke(step, *parts_->workers[i]);
-      return true;
-    });
+  for (const auto& port : parts_->ports) {
+    if (!port->watch()) continue;
+    parts_->leave_ports();
+    port->reconfigure();
+    parts_->tell_all(&Worker::start_receiving);
   }
 }
 
-void Dataplane::start(std::function<void()> on_end_of_input) {
+void Dataplane::start(const std::function<void()>& on_end_of_input) {
   for (unsigned index = 0; index < parts_->workers.size(); ++index) {
-    const OnCpu place(parts_->options.cpus, index);
+    const CpuPin pin(parts_->options.cpus, index);
     parts_->threads.emplace_back([index, &worker = *parts_->workers[index]] {
       const DpdkThread registration(fmt::format("worker-{}", index));
       worker.run();
     });
   }
   await_progress();
-  if (parts_->bridge) parts_->bridge->start_watching();
-  if (parts_->feeder) parts_->feeder->start(std::move(on_end_of_input));
+  for (const auto& port : parts_->ports) port->start(on_end_of_input);
 }
 
 void Dataplane::stop() {
   if (parts_->threads.empty()) return;
-  const Workers& workers = parts_->workers;
-  if (parts_->feeder) parts_->feeder->stop();
-  for (const auto& port : parts_->ports) port->hand_back();
+  for (const auto& port : parts_->ports) port->stop();
   parts_->leave_ports();
-  parts_->ask_all([&](std::size_t i) {
-    workers[i]->finish();
-    return true;
-  });
+  parts_->tell_all(&Worker::finish);
   parts_->threads.clear();
 }
 
 void Dataplane::throw_failures() const {
-  if (parts_->feeder) parts_->feeder->throw_failures();
+  for (const auto& port : parts_->ports) port->throw_failures();
 }
 
 void Dataplane::await_progress() {
-  parts_->ask_all([](std::size_t /*worker*/) { return true; });
+  parts_->tell_all([](Worker& /*worker*/) {});
 }
 
 Snapshot Dataplane::snapshot() {
@@ -228,7 +237,9 @@ Snapshot Dataplane::snapshot() {
     }
     return true;
   });
-  for (const auto& port : parts_->ports) snapshot.ports.push_back(port->report());
+  for (const auto& port : parts_->ports) {
+    if (auto report = port->report()) snapshot.ports.push_back(std::move(*report));
+  }
   return snapshot;
 }
 

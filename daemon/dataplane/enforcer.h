@@ -6,8 +6,8 @@
 
 #include "core/packet/datagram_table.h"
 #include "core/policy/dscp.h"
-#include "daemon/dataplane/buffers.h"
 #include "daemon/dataplane/limiter.h"
+#include "daemon/dataplane/ports/buffers.h"
 #include "daemon/dataplane/reports.h"
 
 namespace flowsieve {
@@ -35,7 +35,7 @@ class Enforcer {
         policy_->action_for(outcome.verdict, outcome.model, packet.key, outcome.vlan);
     const auto side =
         static_cast<std::uint8_t>(bridging_ ? mbuf->port : index_of(outcome.direction));
-    // A first fragment pays for all of its datagram that it tells of.
+    // A first fragment is charged for the whole datagram, if its header gives that size.
     const std::uint32_t size = std::max(mbuf->pkt_len + outcome.extra_bytes(),
                                         packet.datagram != 0 ? packet.payload_size : 0);
     std::optional<Drop> drop;
@@ -49,16 +49,16 @@ class Enforcer {
     if (drop) counters_.classes[index_of(id)].dropped += 1 + outcome.extra_packets;
     if (packet.datagram != 0) [[unlikely]] {
       datagrams_.put(packet.datagram,
-                     {now + kFragmentPatience, size, mbuf->pkt_len, id, action, side, drop});
+                     {now + kFragmentTimeout, size, mbuf->pkt_len, id, action, side, drop});
     }
     return drop;
   }
 
  private:
-  // Ids come round again, so an old one speaks of another datagram.
-  static constexpr Duration kFragmentPatience = std::chrono::seconds{2};
+  // Senders reuse the ids of datagrams, so an older one may belong to another.
+  static constexpr Duration kFragmentTimeout = std::chrono::seconds{2};
 
-  // Twice the largest, which leaves room for the headers of small fragments.
+  // Twice the largest datagram, which leaves room for the headers of small fragments.
   static constexpr std::uint32_t kLargestDatagram = 128 << 10;
 
   // What became of a first fragment.

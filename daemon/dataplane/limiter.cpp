@@ -26,7 +26,7 @@ bool Limiter::draw(std::int64_t& credit, std::uint32_t bytes, Instant now) {
   if (start_ == Instant::min()) start_ = now;
   const auto ticks = static_cast<double>(std::max(now - start_, Duration::zero()).count());
   const auto cycles = std::max(meter_.time, static_cast<std::uint64_t>(ticks * cycles_per_tick_));
-  // A datagram that is larger than the bucket saves up, over as many tries as it takes.
+  // Credit is kept when a draw fails, so even a datagram larger than the bucket passes in the end.
   while (credit < bytes) {
     const auto amount =
         static_cast<std::uint32_t>(std::clamp(bytes - credit, portion_, quarter_burst_));

@@ -53,8 +53,7 @@ class Limiters {
  public:
   Limiters() = default;
 
-  // A class whose treatment is as `before` keeps its limiters, so that a reload grants no new
-  // burst.
+  // A class that is treated as `before` keeps its limiters, so that a reload grants no new burst.
   Limiters(const Policy& policy, unsigned workers, const Limiters& before);
 
   Limiter& of(ClassId id, std::size_t direction) const {

@@ -1,30 +1,17 @@
-// What is fixed while the dataplane runs.
+// What the dataplane is told: options that are fixed while it runs, and a plan that can change.
 #pragma once
 
 #include <array>
 #include <cstdint>
-#include <string>
+#include <memory>
+#include <optional>
 #include <vector>
 
 #include "core/pipeline/pipeline.h"
+#include "core/policy/policy.h"
+#include "daemon/dataplane/ports/port.h"
 
 namespace flowsieve {
-
-inline constexpr unsigned kMaxWorkers = 64;
-
-// Its frames fit one buffer, with two VLAN tags and whatever header a driver adds. A larger MTU
-// takes chains of buffers, for which many drivers leave their vector code.
-inline constexpr std::uint16_t kOneBufferMtu = 2000;
-
-enum class Attachment : std::uint8_t { kNone, kTap, kBridge, kRead };
-
-inline constexpr std::array kAttachments{
-    Named{Attachment::kNone, "none", "Not chosen yet"},
-    Named{Attachment::kTap, "tap", "Listen to ports, and send nothing"},
-    Named{Attachment::kBridge, "bridge", "Forward between two ports"},
-    Named{Attachment::kRead, "read", "Replay captures"},
-};
-static_assert(in_enum_order(kAttachments));
 
 enum class Idle : std::uint8_t { kSleep, kPoll };
 
@@ -40,10 +27,7 @@ inline constexpr std::array kSteers{
     Named{Steer::kDevice, "device", "Trust the device with the packets that RSS can see"},
 };
 
-struct DataplaneOptions {
-  Attachment attachment = Attachment::kNone;
-  std::vector<std::string> inputs;  // ports, or captures
-  unsigned workers = 1;
+struct DataplaneOptions : PortOptions {
   std::vector<unsigned> cpus;  // one for each worker; empty leaves them to the scheduler
   Idle idle = Idle::kSleep;
   Steer steering = Steer::kChecked;
@@ -56,12 +40,17 @@ struct DataplaneOptions {
   std::uint32_t sample_one_in = 0;  // flows, for the audit; 0 for none
   Duration interim_period{};        // between the records of a long flow; 0 for none
 
-  // For DPDK devices.
-  std::uint16_t mtu = kOneBufferMtu;
-  std::uint32_t extra_buffers = 0;
-  std::vector<std::string> eal;
-
   friend bool operator==(const DataplaneOptions&, const DataplaneOptions&) = default;
+};
+
+// A worker takes up a new plan between two bursts.
+struct Plan {
+  std::shared_ptr<const Classifier> classifier;
+  ModelId model{};
+  Policy policy;
+  Mode mode = Mode::kObserve;
+  std::optional<WindowSpec> shadow_window;  // set while a shadow model wants trials
+  std::shared_ptr<VerdictMemory> memory;    // the same in every plan
 };
 
 }  // namespace flowsieve

@@ -9,6 +9,7 @@
 
 #include "core/pipeline/pipeline.h"
 #include "core/policy/policy.h"
+#include "daemon/dataplane/ports/port.h"
 
 namespace flowsieve {
 
@@ -64,17 +65,6 @@ struct WorkerReport {
   std::uint32_t flows = 0;
   std::uint32_t capacity = 0;
   std::uint32_t pending_flows = 0;
-};
-
-struct PortReport {
-  std::string name;
-  std::string driver;
-  unsigned queues = 0;
-  bool up = false;
-  std::uint64_t missed = 0;            // lost before a worker saw them
-  std::uint64_t bypassed = 0;          // forwarded by the kernel while no worker answered
-  std::uint64_t buffer_shortages = 0;  // times that the driver found no free buffer to receive into
-  std::string mode;                    // how the port is served, where there is more than one way
 };
 
 struct Snapshot {

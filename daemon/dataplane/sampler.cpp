@@ -16,7 +16,7 @@ Sampler::Sampler(WorkerCounters& counters, bool sampling)
       bytes_(sampling ? kQueuedSampleBytes : 1),
       trials_(kQueuedTrials) {}
 
-// The first packet is always told of, since feedback on a flow may come before its verdict.
+// The first packet is always passed on, since feedback on a flow may come before its verdict.
 void Sampler::on_packet(const Flow& flow, const Frame& frame, Direction direction) {
   const std::size_t size = packets_wanted() ? frame.bytes.size() : 0;
   if (size == 0 && flow.packets() > 1) return;

@@ -1,9 +1,9 @@
 #include "daemon/dataplane/worker.h"
 
+#include <algorithm>
+
 #include "core/packet/parser.h"
 #include "daemon/dataplane/checksums.h"
-#include "daemon/dataplane/kernel_path.h"
-#include "io/capture/replay.h"
 
 namespace flowsieve {
 namespace {
@@ -15,88 +15,53 @@ constexpr std::size_t kExpiryBudget = 2 * kMaxBurst;
 // An idle worker polls for this long before it sleeps, since the next packet is often close behind.
 constexpr auto kPollBeforeSleep = 50us;
 
-// A queue that cannot wake its worker must not overflow while that sleeps. Others only need their
-// leases renewed and their flows expired.
-constexpr auto kLongestNap = 1ms;
-constexpr auto kLongestSleep = kLease / 5;
+// A queue that cannot wake its worker must not overflow while that sleeps.
+constexpr auto kLongestPolledSleep = 1ms;
 
-constexpr auto kPulsePeriod = 10ms;
+// Otherwise a worker wakes only to expire flows and to show that it is alive.
+constexpr auto kLongestSleep = kLongestSilence / 5;
 
-PipelineOptions pipeline_options_for(const DataplaneOptions& options) {
-  PipelineOptions pipeline = replay_options();  // with a secret seed
-  if (options.attachment != Attachment::kRead) {
-    pipeline = {.flows = options.flows / options.workers,
-                .openings = options.pending_flows / options.workers,
-                .hash_seed = pipeline.hash_seed};
+constexpr auto kHeartbeatPeriod = 10ms;
+
+void parse_frames(Burst& burst) {
+  for (std::size_t i = 0; i < burst.size; ++i) {
+    burst.outcomes[i].skip = parse(burst.frames[i], burst.outcomes[i].packet);
+    burst.outcomes[i].extra_packets = 0;
   }
-  pipeline.timeouts = options.timeouts;
-  pipeline.sample_one_in = options.sample_one_in;
-  return pipeline;
 }
 
 }  // namespace
 
-Worker::Worker(unsigned index, const DataplaneOptions& options, const Ports& ports,
-               const Workers& all)
+Worker::Worker(unsigned index, const DataplaneOptions& options, const PipelineOptions& pipeline,
+               const Ports& ports, const Workers& all)
     : index_(index),
       options_(options),
       ports_(ports),
       all_(all),
-      replaying_(options.attachment == Attachment::kRead),
       to_others_(options.workers),
       steering_(options.workers),
-      pipeline_(pipeline_options_for(options), recorder_) {
-  if (replaying_) recorder_.wait_when_full();
-  read_traits();
+      pipeline_(pipeline, recorder_) {
+  if (!live_) recorder_.wait_when_full();
   start_receiving();
-}
-
-void Worker::stop_receiving() {
-  queues_.clear();
-  doorbell_.unwatch_all();
-}
-
-void Worker::read_traits() {
-  traits_.clear();
-  finishes_checksums_ = false;
-  for (const auto& port : ports_) {
-    traits_.push_back(port->traits());
-    finishes_checksums_ |= port->traits().unfinished_checksums;
-  }
-}
-
-void Worker::start_receiving() {
-  can_await_ports_ = true;
-  for (std::size_t at = 0; at < ports_.size(); ++at) {
-    Port& port = *ports_[at];
-    for (unsigned queue = index_; queue < traits_[at].receive_queues; queue += options_.workers) {
-      queues_.push_back({&port, static_cast<std::uint16_t>(at), queue});
-      doorbell_.watch(port.descriptor(queue));
-      can_await_ports_ &= port.descriptor(queue) >= 0;
-    }
-  }
 }
 
 inline bool Worker::turn() {
   from_ports_ = from_rings_ = 0;
   mode_ = bypassing_.load() ? Mode::kBypass : plan_->mode;
   for (const Queue& queue : queues_) {
-    if (!receive(queue)) continue;
-    steer();
-    classify();
-    forward();
+    if (!receive(queue, burst_)) continue;
+    steer(burst_);
+    classify(burst_);
+    enforce(burst_);
+    transmit(burst_);
   }
-  if (receive_handed_over()) {
-    classify();
-    forward();
+  if (receive_steered(burst_)) {
+    classify(burst_);
+    enforce(burst_);
+    transmit(burst_);
   }
-  relay();
-  recorder_.set_time(time_);
-  pipeline_.set_bypassed(mode_ == Mode::kBypass);
-  bool sweeping = pipeline_.expire(now_, kExpiryBudget);
-  recorder_.publish();
-  sweeping |= interim_sweep_.advance(flows(), now_, time_, kExpiryBudget,
-                                     [this](const Flow& flow) { recorder_.on_interim(flow); });
+  transmit_for_others(burst_);
+  const bool sweeping = sweep();
   const bool asked = mailbox_.answer();
   return from_ports_ + from_rings_ > 0 || sweeping || asked;
 }
@@ -105,10 +70,10 @@ void Worker::run() {
   Clock::time_point start = read_clock();
   Clock::time_point last_work = start;
   while (!finished_) {
-    const bool tired = options_.idle == Idle::kSleep && start - last_work > kPollBeforeSleep;
-    if (tired) doorbell_.arm();
+    const bool may_sleep = options_.idle == Idle::kSleep && start - last_work > kPollBeforeSleep;
+    if (may_sleep) doorbell_.arm();
     const bool worked = turn();
-    if (tired) worked ? doorbell_.disarm() : rest(start - last_work);
+    if (may_sleep) worked ? doorbell_.disarm() : sleep(start - last_work);
     const Clock::time_point end = read_clock();
     if (worked) {
       counters_.busy += end - start;
@@ -121,34 +86,155 @@ void Worker::run() {
   recorder_.publish();
 }
 
-// Naps grow with the silence, so that a busy link is never left for long.
-void Worker::rest(Clock::duration idle_for) {
-  doorbell_.sleep(can_await_ports_ ? kLongestSleep
-                                   : std::min<Clock::duration>(idle_for / 8, kLongestNap));
-}
-
-// One clock is read each turn. The time of day follows from it.
-inline Worker::Clock::time_point Worker::read_clock() {
-  const Clock::time_point reading = Clock::now();
-  if (replaying_) return reading;
-  now_ = std::chrono::floor<Duration>(reading);
-  if (now_ >= next_pulse_) pulse();
-  time_ = Time(now_.time_since_epoch() + time_offset_);
-  return reading;
-}
-
-// Any worker may own the next packet, so a port is served only as long as all of them are alive.
-void Worker::pulse() {
-  if (mode_ == Mode::kBypass && index_ == 0 && plan_->memory)
-    plan_->memory->skip(now_ - last_pulse_.load());
-  next_pulse_ = now_ + kPulsePeriod;
-  last_pulse_.store(now_, std::memory_order_relaxed);
-  all_alive_at_ = now_;
-  for (const auto& worker : all_) {
-    all_alive_at_ = std::min(all_alive_at_, worker->last_pulse_.load(std::memory_order_relaxed));
+inline bool Worker::receive(const Queue& queue, Burst& burst) {
+  if (steers_ && queue.port->traits().can_wait && rings_are_crowded()) return false;
+  queue.port->receive(queue.number, burst, now_);
+  if (burst.size == 0) return false;
+  std::uint64_t bytes = 0;
+  for (rte_mbuf* mbuf : Mbufs(burst.mbufs.data(), burst.size)) {
+    mbuf->port = queue.port_index;
+    bytes += mbuf->pkt_len;
   }
-  time_offset_ = std::chrono::floor<Duration>(std::chrono::system_clock::now().time_since_epoch() -
-                                              Clock::now().time_since_epoch());
+  from_ports_ += burst.size;
+  counters_.received += burst.size;
+  counters_.received_bytes += bytes;
+  // Time is what the frames say, which for a capture is not the machine's.
+  now_.clock = burst.frames[burst.size - 1].clock;
+  now_.time = burst.frames[burst.size - 1].time;
+  parse_frames(burst);
+  return true;
+}
+
+// Takes the packets that other workers have steered here.
+inline bool Worker::receive_steered(Burst& burst) {
+  burst.size = inbox_.pop(burst.mbufs);
+  if (burst.size == 0) return false;
+  from_rings_ += burst.size;
+  for (std::size_t i = 0; i < burst.size; ++i)
+    fill_frame(burst.frames[i], burst.mbufs[i], ports_[burst.mbufs[i]->port]->traits(), now_);
+  parse_frames(burst);
+  return true;
+}
+
+// Hands other workers the packets of their flows, and keeps the rest in order.
+inline void Worker::steer(Burst& burst) {
+  if (!steers_) return;
+  const bool trusting = options_.steering == Steer::kDevice;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < burst.size; ++i) {
+    const Outcome& parsed = burst.outcomes[i];
+    const bool placed = trusting && parsed.packet.visible_to_rss && !parsed.skip;
+    const unsigned owner = placed ? index_ : steering_.owner_of(parsed, index_);
+    if (owner != index_) {
+      to_others_[owner].add(burst.mbufs[i]);
+    } else if (kept++ != i) {
+      burst.mbufs[kept - 1] = burst.mbufs[i];
+      burst.frames[kept - 1] = burst.frames[i];
+      burst.outcomes[kept - 1] = parsed;
+    }
+  }
+  if (kept == burst.size) return;
+  counters_.steered += std::exchange(burst.size, kept) - kept;
+  for (std::size_t owner = 0; owner < all_.size(); ++owner) {
+    Batch& batch = to_others_[owner];
+    if (!batch.empty()) hand_over(batch.take(), *all_[owner], all_[owner]->inbox_);
+  }
+}
+
+// A merged frame is counted as one packet wherever mbufs are counted. This step and the next two
+// add the other packets that it stands for.
+void Worker::classify(Burst& burst) {
+  if (mode_ == Mode::kBypass) return;
+  pipeline_.process_parsed({burst.frames.data(), burst.size}, {burst.outcomes.data(), burst.size});
+  for (std::size_t i = 0; i < burst.size; ++i) {
+    const Outcome& outcome = burst.outcomes[i];
+    if (outcome.extra_packets != 0) [[unlikely]] {
+      counters_.received += outcome.extra_packets;
+      counters_.received_bytes += outcome.extra_bytes();
+    }
+    if (outcome.skip || outcome.verdict.pending()) continue;
+    ClassCounters& counters = counters_.classes[index_of(outcome.verdict.class_id)];
+    counters.packets += 1 + outcome.extra_packets;
+    counters.bytes += burst.frames[i].wire_length + outcome.extra_bytes();
+  }
+}
+
+// Leaves a null mbuf in the place of each packet that it drops.
+void Worker::enforce(Burst& burst) {
+  if (mode_ != Mode::kEnforce) return;
+  for (std::size_t i = 0; i < burst.size; ++i) {
+    const Outcome& outcome = burst.outcomes[i];
+    if (const auto reason = enforcer_.apply(outcome, burst.mbufs[i], burst.frames[i].clock)) {
+      counters_.dropped[index_of(*reason)] += outcome.extra_packets;
+      drop({&burst.mbufs[i], 1}, *reason);
+      burst.mbufs[i] = nullptr;
+    }
+  }
+}
+
+void Worker::transmit(Burst& burst) {
+  const bool finishing = std::ranges::any_of(
+      ports_, [](const auto& port) { return port->traits().unfinished_checksums; });
+  for (std::size_t i = 0; i < burst.size; ++i) {
+    rte_mbuf* mbuf = burst.mbufs[i];
+    if (mbuf == nullptr) continue;
+    const Outcome& outcome = burst.outcomes[i];
+    if (outcome.extra_packets != 0) [[unlikely]]
+      counters_.forwarded += outcome.extra_packets;
+    if (finishing) finish_checksums(mbuf, outcome.packet);
+    outgoing_[bridging_ ? 1 - mbuf->port : 0].add(mbuf);
+  }
+  send_batches();
+}
+
+inline void Worker::transmit_for_others(Burst& burst) {
+  burst.size = outbox_.pop(burst.mbufs);
+  if (burst.size == 0) return;
+  from_rings_ += burst.size;
+  for (rte_mbuf* mbuf : Mbufs(burst.mbufs.data(), burst.size)) outgoing_[1 - mbuf->port].add(mbuf);
+  send_batches();
+}
+
+// Ends idle flows and reports long ones, a bounded number at a time.
+inline bool Worker::sweep() {
+  recorder_.set_time(now_.time);
+  pipeline_.set_bypassed(mode_ == Mode::kBypass);
+  const bool expiring = pipeline_.expire(now_.clock, kExpiryBudget);
+  recorder_.publish();
+  const bool reporting =
+      interim_sweep_.advance(flows(), now_.clock, now_.time, kExpiryBudget,
+                             [this](const Flow& flow) { recorder_.on_interim(flow); });
+  return expiring || reporting;
+}
+
+// Without a bridge there is nowhere to send, and a packet that passes counts as forwarded.
+void Worker::send_batches() {
+  for (std::size_t port = 0; port < outgoing_.size(); ++port) {
+    const Mbufs mbufs = outgoing_[port].take();
+    if (mbufs.empty()) continue;
+    if (!bridging_) {
+      counters_.forwarded += mbufs.size();
+      free_buffers(mbufs);
+    } else if (const unsigned queues = ports_[port]->traits().transmit_queues; index_ < queues) {
+      const unsigned sent = ports_[port]->transmit(index_, mbufs);
+      counters_.forwarded += sent;
+      counters_.dropped[index_of(Drop::kTransmit)] += mbufs.size() - sent;
+    } else {
+      Worker& sender = *all_[index_ % queues];
+      hand_over(mbufs, sender, sender.outbox_);
+    }
+  }
+}
+
+void Worker::hand_over(Mbufs mbufs, Worker& to, SharedRing<rte_mbuf*>& ring) {
+  const unsigned taken = ring.push(mbufs);
+  to.doorbell_.ring();
+  drop(mbufs.subspan(taken), Drop::kHandOff);
+}
+
+void Worker::drop(Mbufs mbufs, Drop reason) {
+  counters_.dropped[index_of(reason)] += mbufs.size();
+  free_buffers(mbufs);
 }
 
 bool Worker::rings_are_crowded() const {
@@ -157,168 +243,51 @@ bool Worker::rings_are_crowded() const {
   return waiting > kHandOffRingSize / 2;
 }
 
-inline bool Worker::receive(const Queue& queue) {
-  if (all_.size() > 1 && traits_[queue.port_index].can_wait && rings_are_crowded()) return false;
-  burst_.size = queue.port->receive(queue.number, burst_.mbufs, all_alive_at_);
-  if (burst_.size == 0) return false;
-  std::uint64_t bytes = 0;
-  for (std::size_t i = 0; i < burst_.size; ++i) {
-    rte_mbuf* mbuf = burst_.mbufs[i];
-    __builtin_prefetch(data_of(mbuf));
-    mbuf->port = queue.port_index;
-    bytes += mbuf->pkt_len;
-  }
-  from_ports_ += burst_.size;
-  counters_.received += burst_.size;
-  counters_.received_bytes += bytes;
-  parse_burst();
-  return true;
+// One clock is read each turn. The time of day follows from it.
+inline Worker::Clock::time_point Worker::read_clock() {
+  const Clock::time_point reading = Clock::now();
+  if (!live_) return reading;
+  now_.clock = std::chrono::floor<Duration>(reading);
+  if (now_.clock >= next_heartbeat_) heartbeat();
+  now_.time = Time(now_.clock.time_since_epoch() + time_offset_);
+  return reading;
 }
 
-inline bool Worker::receive_handed_over() {
-  burst_.size = inbox_.pop(burst_.mbufs);
-  if (burst_.size == 0) return false;
-  from_rings_ += burst_.size;
-  for (std::size_t i = 0; i < burst_.size; ++i) __builtin_prefetch(data_of(burst_.mbufs[i]));
-  parse_burst();
-  if (replaying_) {
-    now_ = burst_.frames[burst_.size - 1].clock;
-    time_ = burst_.frames[burst_.size - 1].time;
-    counters_.received += burst_.size;
-    for (std::size_t i = 0; i < burst_.size; ++i)
-      counters_.received_bytes += burst_.mbufs[i]->pkt_len;
+// Any worker may own the next packet, so a port is served only as long as all of them are alive.
+void Worker::heartbeat() {
+  if (mode_ == Mode::kBypass && index_ == 0 && plan_->memory)
+    plan_->memory->skip(now_.clock - last_heartbeat_.load());
+  next_heartbeat_ = now_.clock + kHeartbeatPeriod;
+  last_heartbeat_.store(now_.clock, std::memory_order_relaxed);
+  now_.all_alive_at = now_.clock;
+  for (const auto& worker : all_) {
+    now_.all_alive_at =
+        std::min(now_.all_alive_at, worker->last_heartbeat_.load(std::memory_order_relaxed));
   }
-  return true;
+  time_offset_ = std::chrono::floor<Duration>(std::chrono::system_clock::now().time_since_epoch() -
+                                              Clock::now().time_since_epoch());
 }
 
-void Worker::parse_burst() {
-  // What a bridge receives, it can send.
-  const std::uint16_t unmarked =
-      options_.attachment == Attachment::kBridge ? Frame::kOneSegment : Frame::kUnknownSegments;
-  for (std::size_t i = 0; i < burst_.size; ++i) {
-    rte_mbuf* mbuf = burst_.mbufs[i];
-    Frame& frame = burst_.frames[i];
-    if (replaying_) {
-      frame = replayed_frame(mbuf);
-      continue;
-    }
-    // Field by field: copying a whole temporary would stall on the narrow stores that made it.
-    frame.bytes = {data_of(mbuf), mbuf->data_len};
-    frame.time = time_;
-    frame.clock = now_;
-    frame.wire_length = mbuf->pkt_len;
-    frame.link = traits_[mbuf->port].link;
-    frame.segment_size = (mbuf->ol_flags & RTE_MBUF_F_RX_LRO) != 0 ? mbuf->tso_segsz : unmarked;
-  }
-  for (std::size_t i = 0; i < burst_.size; ++i) {
-    burst_.outcomes[i].skip = parse(burst_.frames[i], burst_.outcomes[i].packet);
-    burst_.outcomes[i].extra_packets = 0;
-  }
+// With a queue to poll, sleeps grow with the idle time, so that a busy link is never left for long.
+void Worker::sleep(Clock::duration idle_for) {
+  doorbell_.sleep(ports_notify_ ? kLongestSleep
+                                : std::min<Clock::duration>(idle_for / 8, kLongestPolledSleep));
 }
 
-// Hands other workers the packets of their flows, and keeps the rest in order.
-inline void Worker::steer() {
-  if (all_.size() == 1) return;
-  const bool trusting = options_.steering == Steer::kDevice;
-  std::size_t kept = 0;
-  for (std::size_t i = 0; i < burst_.size; ++i) {
-    const Outcome& parsed = burst_.outcomes[i];
-    const bool placed = trusting && parsed.packet.visible_to_rss && !parsed.skip;
-    const unsigned owner = placed ? index_ : steering_.owner_of(parsed, index_);
-    if (owner != index_) {
-      to_others_[owner].add(burst_.mbufs[i]);
-    } else if (kept++ != i) {
-      burst_.mbufs[kept - 1] = burst_.mbufs[i];
-      burst_.frames[kept - 1] = burst_.frames[i];
-      burst_.outcomes[kept - 1] = parsed;
+void Worker::start_receiving() {
+  ports_notify_ = true;
+  for (std::size_t at = 0; at < ports_.size(); ++at) {
+    Port& port = *ports_[at];
+    for (unsigned queue = index_; queue < port.traits().receive_queues; queue += options_.workers) {
+      queues_.push_back({&port, static_cast<std::uint16_t>(at), queue});
+      ports_notify_ &= port.notify(queue, doorbell_);
     }
   }
-  if (kept == burst_.size) return;
-  counters_.steered += std::exchange(burst_.size, kept) - kept;
-  for (std::size_t owner = 0; owner < all_.size(); ++owner) {
-    if (to_others_[owner].empty()) continue;
-    const Mbufs mbufs = to_others_[owner].take();
-    drop(mbufs.subspan(all_[owner]->offer(mbufs)), Drop::kHandOff);
-  }
 }
 
-unsigned Worker::offer(Mbufs mbufs) {
-  const unsigned taken = inbox_.push(mbufs);
-  doorbell_.ring();
-  return taken;
-}
-
-void Worker::classify() {
-  if (mode_ == Mode::kBypass) return;
-  const std::span outcomes(burst_.outcomes.data(), burst_.size);
-  pipeline_.process_parsed({burst_.frames.data(), burst_.size}, outcomes);
-  for (std::size_t i = 0; i < outcomes.size(); ++i) {
-    if (outcomes[i].skip || outcomes[i].verdict.pending()) continue;
-    ClassCounters& counters = counters_.classes[index_of(outcomes[i].verdict.class_id)];
-    counters.packets += 1 + outcomes[i].extra_packets;
-    counters.bytes += burst_.frames[i].wire_length + outcomes[i].extra_bytes();
-  }
-}
-
-void Worker::forward() {
-  const bool enforcing = mode_ == Mode::kEnforce;
-  const bool bridging = options_.attachment == Attachment::kBridge;
-  for (std::size_t i = 0; i < burst_.size; ++i) {
-    rte_mbuf*& mbuf = burst_.mbufs[i];
-    const Outcome& outcome = burst_.outcomes[i];
-    const auto reason =
-        enforcing ? enforcer_.apply(outcome, mbuf, burst_.frames[i].clock) : std::nullopt;
-    if (outcome.extra_packets != 0) [[unlikely]]
-      count_merged(outcome, reason);
-    if (reason) {
-      drop({&mbuf, 1}, *reason);
-      continue;
-    }
-    if (finishes_checksums_) finish_checksums(mbuf, outcome.packet);
-    outgoing_[bridging ? 1 - mbuf->port : 0].add(mbuf);
-  }
-  send_batches();
-}
-
-// The frame itself is counted as any other.
-void Worker::count_merged(const Outcome& outcome, std::optional<Drop> drop) {
-  counters_.received += outcome.extra_packets;
-  counters_.received_bytes += outcome.extra_bytes();
-  (drop ? counters_.dropped[index_of(*drop)] : counters_.forwarded) += outcome.extra_packets;
-}
-
-inline void Worker::relay() {
-  const Mbufs mbufs(burst_.mbufs.data(), outbox_.pop(burst_.mbufs));
-  if (mbufs.empty()) return;
-  for (rte_mbuf* mbuf : mbufs) outgoing_[1 - mbuf->port].add(mbuf);
-  from_rings_ += mbufs.size();
-  send_batches();
-}
-
-void Worker::send_batches() {
-  for (std::size_t port = 0; port < outgoing_.size(); ++port) {
-    if (!outgoing_[port].empty()) send(port, outgoing_[port].take());
-  }
-}
-
-inline void Worker::send(std::size_t port_index, Mbufs mbufs) {
-  if (options_.attachment != Attachment::kBridge) {
-    counters_.forwarded += mbufs.size();
-    free_buffers(mbufs);
-  } else if (const unsigned queues = traits_[port_index].transmit_queues; index_ < queues) {
-    const unsigned sent = ports_[port_index]->transmit(index_, mbufs);
-    counters_.forwarded += sent;
-    counters_.dropped[index_of(Drop::kTransmit)] += mbufs.size() - sent;
-  } else {
-    Worker& sender = *all_[index_ % queues];
-    drop(mbufs.subspan(sender.outbox_.push(mbufs)), Drop::kHandOff);
-    sender.doorbell_.ring();
-  }
-}
-
-void Worker::drop(Mbufs mbufs, Drop reason) {
-  counters_.dropped[index_of(reason)] += mbufs.size();
-  free_buffers(mbufs);
+void Worker::stop_receiving() {
+  queues_.clear();
+  doorbell_.unwatch_all();
 }
 
 void Worker::use(const Plan& plan, const Limiters& limiters) {

@@ -4,33 +4,68 @@
 
 #include <atomic>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <vector>
 
-#include "daemon/dataplane/burst.h"
 #include "daemon/dataplane/enforcer.h"
-#include "daemon/dataplane/interim_sweep.h"
-#include "daemon/dataplane/limiter.h"
-#include "daemon/dataplane/mailbox.h"
-#include "daemon/dataplane/plan.h"
-#include "daemon/dataplane/port.h"
+#include "daemon/dataplane/options.h"
+#include "daemon/dataplane/ports/doorbell.h"
+#include "daemon/dataplane/ports/port.h"
+#include "daemon/dataplane/ports/steering.h"
 #include "daemon/dataplane/recorder.h"
-#include "daemon/dataplane/steering.h"
 
 namespace flowsieve {
+
+// How the control thread reaches what a worker owns: it sends a job, which the worker runs between
+// two bursts. An answered job is thus also a quiescent point.
+class Mailbox {
+ public:
+  // Does a bounded step of work, and says whether that was the last. Must not allocate or throw.
+  using Job = std::function<bool()>;
+
+  explicit Mailbox(Doorbell& worker) : worker_(worker) {}
+
+  // For the control thread. The job must live until `await` returns.
+  void post(const Job& job) {
+    job_.store(&job, std::memory_order_release);
+    worker_.ring();
+  }
+
+  void await() {
+    for (answered_.arm(); job_.load(std::memory_order_acquire) != nullptr; answered_.arm()) {
+      answered_.sleep(std::chrono::seconds{1});
+    }
+    answered_.disarm();
+  }
+
+  // For the worker. Says whether there was a job.
+  bool answer() {
+    const Job* job = job_.load(std::memory_order_acquire);
+    if (job == nullptr) return false;
+    if ((*job)()) {
+      job_.store(nullptr, std::memory_order_release);
+      answered_.ring();
+    }
+    return true;
+  }
+
+ private:
+  Doorbell& worker_;
+  std::atomic<const Job*> job_ = nullptr;
+  Doorbell answered_;
+};
 
 class Worker;
 using Workers = std::vector<std::unique_ptr<Worker>>;
 
 class Worker {
  public:
-  Worker(unsigned index, const DataplaneOptions& options, const Ports& ports, const Workers& all);
+  Worker(unsigned index, const DataplaneOptions& options, const PipelineOptions& pipeline,
+         const Ports& ports, const Workers& all);
 
   // Returns after `finish`, with every flow ended.
   void run();
-
-  // For any thread. Takes as many of the first packets as fit, all of flows that this worker owns.
-  unsigned offer(Mbufs mbufs);
 
   // For any thread. Overrides the plan's mode from the next turn on.
   void bypass(bool on) { bypassing_ = on; }
@@ -45,14 +80,12 @@ class Worker {
   const FlowTable& flows() const { return pipeline_.flows(); }
   bool ports_drained() const { return from_ports_ == 0; }
   bool rings_drained() const { return from_rings_ == 0; }
+  void start_receiving();
   void stop_receiving();
-  void read_traits();      // of the ports as they are now
-  void start_receiving();  // once every worker has read them, since any may be handed a packet
   void finish() { finished_ = true; }
 
  private:
   using Clock = std::chrono::steady_clock;
-  using PacketRing = Ring<rte_mbuf*, Writers::kMany>;
 
   struct Queue {
     Port* port;
@@ -60,41 +93,42 @@ class Worker {
     unsigned number;
   };
 
+  // These say whether they found work.
   bool turn();
-  void rest(Clock::duration idle_for);
-  Clock::time_point read_clock();
-  void pulse();
+  bool receive(const Queue& queue, Burst& burst);
+  bool receive_steered(Burst& burst);
+  bool sweep();
+
+  void steer(Burst& burst);
+  void classify(Burst& burst);
+  void enforce(Burst& burst);
+  void transmit(Burst& burst);
+  void transmit_for_others(Burst& burst);
+
+  void send_batches();
+  void hand_over(Mbufs mbufs, Worker& to, SharedRing<rte_mbuf*>& ring);
+  void drop(Mbufs mbufs, Drop reason);
   bool rings_are_crowded() const;
 
-  bool receive(const Queue& queue);
-  bool receive_handed_over();
-  void parse_burst();
-  void steer();
-  void classify();
-  void forward();
-  void count_merged(const Outcome& outcome, std::optional<Drop> drop);
-  void relay();
-  void send_batches();
-  void send(std::size_t port_index, Mbufs mbufs);
-  void drop(Mbufs mbufs, Drop reason);
+  Clock::time_point read_clock();
+  void heartbeat();
+  void sleep(Clock::duration idle_for);
 
   const unsigned index_;
   const DataplaneOptions& options_;
   const Ports& ports_;
   const Workers& all_;
-  const bool replaying_;
+  const bool live_ = ports_.front()->traits().live;
+  const bool steers_ = options_.workers > 1 && !ports_.front()->traits().steered;
+  const bool bridging_ = options_.attachment == Attachment::kBridge;
   std::vector<Queue> queues_;
-  std::vector<Port::Traits> traits_;  // by port
-  bool can_await_ports_ = true;
-  bool finishes_checksums_ = false;
+  bool ports_notify_ = true;
 
   const Plan* plan_ = nullptr;
   Mode mode_ = Mode::kObserve;
-  Instant now_;
-  Time time_;
-  Duration time_offset_{};
-  Instant next_pulse_;
-  Instant all_alive_at_;
+  Now now_;
+  Duration time_offset_{};  // from the steady clock to the time of day
+  Instant next_heartbeat_;
   std::size_t from_ports_ = 0;  // packets in this turn
   std::size_t from_rings_ = 0;
   bool finished_ = false;
@@ -106,13 +140,13 @@ class Worker {
   WorkerCounters counters_;
   Sampler sampler_{counters_, options_.sample_one_in != 0};
   Recorder recorder_{counters_, sampler_};
-  Enforcer enforcer_{index_, options_.attachment == Attachment::kBridge, counters_};
+  Enforcer enforcer_{index_, bridging_, counters_};
   Pipeline pipeline_;
   InterimSweep interim_sweep_{options_.interim_period};
 
-  PacketRing inbox_{kHandOffRingSize};   // of flows that this worker owns
-  PacketRing outbox_{kHandOffRingSize};  // to be sent for workers that have no queue of their own
-  alignas(64) std::atomic<Instant> last_pulse_ = Instant::max();
+  SharedRing<rte_mbuf*> inbox_{kHandOffRingSize};   // of flows that this worker owns
+  SharedRing<rte_mbuf*> outbox_{kHandOffRingSize};  // to send for workers without a transmit queue
+  alignas(64) std::atomic<Instant> last_heartbeat_ = Instant::max();
   alignas(64) std::atomic<bool> bypassing_ = false;
   Doorbell doorbell_;
   Mailbox mailbox_{doorbell_};

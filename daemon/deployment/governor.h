@@ -6,7 +6,7 @@
 #include <mutex>
 #include <optional>
 
-#include "daemon/dataplane/plan.h"
+#include "daemon/dataplane/options.h"
 #include "daemon/deployment/deployment.h"
 #include "daemon/deployment/mode_setting.h"
 #include "daemon/deployment/suspensions.h"

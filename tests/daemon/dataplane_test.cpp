@@ -4,9 +4,9 @@
 #include <rapidcheck/gtest.h>
 #include <rte_thash.h>
 
-#include "daemon/dataplane/eal.h"
 #include "daemon/dataplane/limiter.h"
-#include "daemon/dataplane/steering.h"
+#include "daemon/dataplane/ports/eal.h"
+#include "daemon/dataplane/ports/steering.h"
 
 namespace flowsieve::test {
 namespace {

@@ -100,16 +100,27 @@ TEST_F(BridgeUnderPing, KeepsForwardingWhileFrozen) {
 using BridgeWithAStuckWorker = BridgedLink;
 
 // The second worker has no queue of its own, and gets its flows from the first.
-TEST_F(BridgeWithAStuckWorker, LeavesAllTrafficToTheKernelAndStarvesTheWatchdog) {
+TEST_F(BridgeWithAStuckWorker, LeavesAllTrafficToTheKernelAndStopsFeedingTheWatchdog) {
   const ServiceManager manager;
   bridge({{"workers", 2}}, manager.launcher());
+  ASSERT_TRUE(call(6000).talk(kVoiceSize, 1));
   const pid_t worker = std::stoi(middle->shell(
       fmt::format("grep -l worker-1 /proc/{}/task/*/comm | cut -d/ -f5", daemon->process().pid())));
   ASSERT_EQ(ptrace(PTRACE_SEIZE, worker, nullptr, nullptr), 0);
   ptrace(PTRACE_INTERRUPT, worker, nullptr, nullptr);
   waitpid(worker, nullptr, __WALL);
 
-  std::this_thread::sleep_for(1s);
+  // The qdisc counts only the frames that XDP leaves to the kernel.
+  const auto frames_left_to_kernel = [&] {
+    return std::stoi(
+        middle->shell(R"(tc -s qdisc show dev left ingress | grep -oP '\d+(?= pkt)')"));
+  };
+  const int before = frames_left_to_kernel();
+  const RawSocket sender(*client);
+  EXPECT_TRUE(eventually([&] {
+    sender.send(ethernet(join({be16(0x88b5), Bytes(50)})));
+    return frames_left_to_kernel() > before;
+  }));
   for (std::uint16_t port = 7000; port < 7008; ++port) EXPECT_TRUE(call(port).talk(kVoiceSize, 1));
   manager.forget();
   EXPECT_FALSE(manager.hears("WATCHDOG=1", 1s));

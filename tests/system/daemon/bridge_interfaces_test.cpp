@@ -28,7 +28,7 @@ struct Queues {
   }
 };
 
-// Without IPv6 the hosts send nothing unasked, so that counts are exact.
+// Without IPv6 the hosts send nothing of their own, so that counts are exact.
 class QuietLink : public BridgedLink {
  protected:
   static constexpr int kFlows = 400;
@@ -100,8 +100,8 @@ class QuietLink : public BridgedLink {
 
   Json port(int index) const { return daemon->status()["ports"][index]; }
   std::string said() { return daemon->process().err(); }
-  bool says(const std::string& words) {
-    return eventually([&] { return said().find(words) != std::string::npos; }, 10s);
+  bool says(const std::string& words, std::chrono::seconds patience = 10s) {
+    return eventually([&] { return said().find(words) != std::string::npos; }, patience);
   }
 
   bool serves(int index, int queues) const {
@@ -228,7 +228,7 @@ TEST_F(BridgeChanged, CountsWhatWasOnItsWayToADeletedInterfaceAsDropped) {
   send_flows(*client);
   unplug("right");
   daemon->process().signal(SIGCONT);
-  eventually([&] { return port(0)["mode"] == "closed"; }, 10s);
+  ASSERT_TRUE(eventually([&] { return port(0)["mode"] == "closed"; }));
   EXPECT_EQ(daemon->count("/packets/forwarded"), 0);
   EXPECT_EQ(daemon->count("/packets/dropped/transmit") + daemon->count("/ports/0/bypassed"),
             kFlows);
@@ -258,7 +258,7 @@ TEST_F(BridgeChanged, ReopensUnderTrafficThatWorkersHandEachOther) {
 TEST_F(BridgeChanged, KeepsARenamedInterfaceUntilAnotherTakesItsName) {
   bridge();
   middle->shell("ip link set left down; ip link set left name old; ip link set old up");
-  std::this_thread::sleep_for(1s);
+  EXPECT_FALSE(says("left is gone", 1s));
   ASSERT_TRUE(serves(0, 1));
   expect_carried_both_ways();
 
@@ -270,15 +270,31 @@ TEST_F(BridgeChanged, KeepsARenamedInterfaceUntilAnotherTakesItsName) {
   EXPECT_EQ(middle->shell("tc filter show dev old ingress"), "");
 }
 
+TEST_F(BridgeChanged, CutsOffARenamedInterfaceEvenIfItsSuccessorIsRefused) {
+  bridge();
+  freeze();
+  middle->shell(
+      "ip link set left down; ip link set left name old; ip link set old up; "
+      "ip link add name left type veth peer name spare; ip address add 192.0.2.1/24 dev left");
+  daemon->process().signal(SIGCONT);
+  ASSERT_TRUE(says("left has the address 192.0.2.1/24"));
+  EXPECT_THAT(said(), HasSubstr("nothing crosses the bridge"));
+  EXPECT_EQ(middle->shell("tc filter show dev old ingress; tc filter show dev right ingress"), "");
+
+  middle->shell("ip link del left; ip link set old down; ip link set old name left");
+  ASSERT_TRUE(says("the bridge is open again"));
+  expect_carried_both_ways();
+}
+
 // The name and the index are the same afterwards, but the sockets are dead.
 TEST_F(BridgeChanged, TakesUpAnInterfaceThatWasAwayUnseen) {
   bridge();
-  const auto resident = middle->start({"sleep", "60"});
+  const auto occupant = middle->start({"sleep", "60"});
   const Host elsewhere;
-  const auto other_resident = elsewhere.start({"sleep", "60"});
+  const auto other_occupant = elsewhere.start({"sleep", "60"});
   freeze();
-  middle->shell(fmt::format("ip link set left netns {}", other_resident->pid()));
-  elsewhere.shell(fmt::format("ip link set left netns {}", resident->pid()));
+  middle->shell(fmt::format("ip link set left netns {}", other_occupant->pid()));
+  elsewhere.shell(fmt::format("ip link set left netns {}", occupant->pid()));
   middle->shell("sysctl -q net.ipv6.conf.left.disable_ipv6=1");
   daemon->process().signal(SIGCONT);
   ASSERT_TRUE(says("the bridge is open again"));
@@ -309,8 +325,8 @@ TEST_F(BridgeChanged, LeavesTrafficToTheKernelWhileTheMtusDiffer) {
   expect_carried_both_ways();
 }
 
-// A macvlan hands its frames to the interface below, where a very slow qdisc keeps them. That uses
-// up the socket's allowance, and its ring stands still.
+// A macvlan hands its frames to the interface below, where a very slow qdisc keeps them. That fills
+// the socket's send buffer, and its ring stands still.
 TEST_F(BridgeChanged, FailsOpenWhenARingNeverDrains) {
   unplug("right");
   middle->wire("below", *server, 2);

@@ -1,0 +1,1 @@
+flowsieve_folder(PUBLIC daemon_dataplane_ports PRIVATE flowsieve_dpdk)
