@@ -1,6 +1,5 @@
 // What sampling and a shadow model cost a worker: its processor time for a packet, from parsing to
-// queued events. The variants take turns, a few thousand packets each, so that noise hits all
-// alike.
+// queued events. The variants take turns, a few thousand packets each, to even out noise.
 #include <ctime>
 #include <deque>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/dataplane/samples.h"
+#include "daemon/dataplane/sampler.h"
 #include "daemon/export/publisher.h"
 
 namespace flowsieve {

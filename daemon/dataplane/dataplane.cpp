@@ -199,10 +199,9 @@ void Dataplane::watch_ports() {
 void Dataplane::start(const std::function<void()>& on_end_of_input) {
   for (unsigned index = 0; index < parts_->workers.size(); ++index) {
     const CpuPin pin(parts_->options.cpus, index);
-    parts_->threads.emplace_back([index, &worker = *parts_->workers[index]] {
-      const DpdkThread registration(fmt::format("worker-{}", index));
-      worker.run();
-    });
+    parts_->threads.push_back(start_dpdk_thread(
+        fmt::format("worker-{}", index),
+        [&worker = *parts_->workers[index]](const auto& /*stop*/) { worker.run(); }));
   }
   await_progress();
   for (const auto& port : parts_->ports) port->start(on_end_of_input);

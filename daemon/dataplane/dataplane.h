@@ -12,7 +12,7 @@
 
 #include "daemon/dataplane/options.h"
 #include "daemon/dataplane/reports.h"
-#include "daemon/dataplane/samples.h"
+#include "daemon/dataplane/sampler.h"
 
 namespace flowsieve {
 

@@ -6,6 +6,7 @@
 
 #include "daemon/dataplane/limiter.h"
 #include "daemon/dataplane/ports/eal.h"
+#include "daemon/dataplane/ports/ring.h"
 #include "daemon/dataplane/ports/steering.h"
 
 namespace flowsieve::test {
@@ -37,6 +38,33 @@ TEST(Steering, SpreadsTheFlowsOfTwoHostsEvenly) {
   for (std::uint16_t port = 32768; port < 60000; port += 2)
     ++flows[steering.owner_of({.ports = {port, 443}})];
   for (const int count : flows) EXPECT_NEAR(count, 3404, 100);
+}
+
+TEST(SharedRing, KeepsEachWritersItemsWholeAndInOrder) {
+  constexpr int kWriters = 3;
+  constexpr int kEach = 20'000;
+  struct Item {
+    int writer;
+    int number;
+  };
+  SharedRing<Item> ring(4096);
+  std::array<std::jthread, kWriters> writers;
+  for (int writer = 0; writer < kWriters; ++writer) {
+    writers[writer] = std::jthread([&ring, writer] {
+      for (Item item{writer, 0}; item.number < kEach; ++item.number) {
+        while (ring.push({&item, 1}) == 0) std::this_thread::yield();
+      }
+    });
+  }
+  std::array<int, kWriters> next{};
+  std::array<Item, kMaxBurst> items{};
+  for (int left = kWriters * kEach; left > 0; std::this_thread::yield()) {
+    for (const Item& item : std::span(items.data(), ring.pop(items))) {
+      EXPECT_EQ(item.number, next.at(item.writer)++);
+      --left;
+    }
+  }
+  EXPECT_EQ(ring.size(), 0);
 }
 
 class Limits : public testing::Test {

@@ -146,11 +146,14 @@ Eal::Eal(const PortOptions& options) {
 
 Eal::~Eal() { rte_eal_cleanup(); }
 
-DpdkThread::DpdkThread(const std::string& name) {
-  pthread_setname_np(pthread_self(), name.c_str());
-  rte_thread_register();  // fails only past DPDK's count of cores, which kMaxWorkers stays below
+std::jthread start_dpdk_thread(std::string name, std::function<void(const std::stop_token&)> body) {
+  return std::jthread([name = std::move(name),
+                       body = std::move(body)](const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), name.c_str());
+    rte_thread_register();  // fails only past DPDK's count of cores, which kMaxWorkers stays below
+    body(stop);
+    rte_thread_unregister();
+  });
 }
-
-DpdkThread::~DpdkThread() { rte_thread_unregister(); }
 
 }  // namespace flowsieve

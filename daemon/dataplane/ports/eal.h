@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <thread>
 
 #include "daemon/dataplane/ports/port.h"
 
@@ -28,13 +29,7 @@ class Eal {
   Eal& operator=(const Eal&) = delete;
 };
 
-// Gives the calling thread a name, and its own cache in every pool of buffers.
-class DpdkThread {
- public:
-  explicit DpdkThread(const std::string& name);
-  ~DpdkThread();
-  DpdkThread(const DpdkThread&) = delete;
-  DpdkThread& operator=(const DpdkThread&) = delete;
-};
+// Starts a thread that has a name, and its own cache in every pool of buffers.
+std::jthread start_dpdk_thread(std::string name, std::function<void(const std::stop_token&)> body);
 
 }  // namespace flowsieve

@@ -6,6 +6,10 @@
 #include <string>
 #include <vector>
 
+#include <sys/socket.h>
+
+#include "io/system/posix.h"
+
 struct ifreq;
 
 namespace flowsieve {
@@ -13,6 +17,15 @@ namespace flowsieve {
 // These return as ioctl does.
 int control_interface(const std::string& name, unsigned long command, ifreq& request);
 int ethtool(const std::string& name, void* command);
+
+// Zero if it cannot be read.
+template <typename Value>
+Value socket_option(const Descriptor& socket, int level, int name) {
+  Value value{};
+  socklen_t size = sizeof value;
+  getsockopt(socket.get(), level, name, &value, &size);
+  return value;
+}
 
 struct QueueCounts {
   unsigned receive = 1;

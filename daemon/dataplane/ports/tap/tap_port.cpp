@@ -11,12 +11,12 @@
 #include <net/if.h>
 #include <net/if_arp.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/utsname.h>
 
 #include "daemon/dataplane/ports/buffers.h"
 #include "daemon/dataplane/ports/doorbell.h"
 #include "daemon/dataplane/ports/interface.h"
+#include "daemon/dataplane/ports/mapping.h"
 #include "daemon/journal/journal.h"
 
 namespace flowsieve {
@@ -58,11 +58,10 @@ class TapPort final : public Port {
     listen_to(interface_.index);
   }
 
-  ~TapPort() override { munmap(ring_, kRingSize); }
-
   void receive(unsigned /*queue*/, Burst& burst, const Now& now) override {
     for (burst.size = 0; burst.size < kMaxBurst; next_ = (next_ + 1) % kSlots) {
-      std::uint8_t* slot = ring_ + next_ / kSlotsInBlock * kBlock + next_ % kSlotsInBlock * kSlot;
+      auto* slot =
+          ring_.at<std::uint8_t>(next_ / kSlotsInBlock * kBlock + next_ % kSlotsInBlock * kSlot);
       const std::atomic_ref status(reinterpret_cast<tpacket2_hdr*>(slot)->tp_status);
       if ((status.load(std::memory_order_acquire) & TP_STATUS_USER) == 0) break;
       if (!is_echo(slot)) {
@@ -81,10 +80,7 @@ class TapPort final : public Port {
 
   // The kernel resets its count of drops whenever that is read.
   std::optional<PortReport> report() override {
-    tpacket_stats stats{};
-    socklen_t size = sizeof stats;
-    getsockopt(socket_.get(), SOL_PACKET, PACKET_STATISTICS, &stats, &size);
-    missed_ += stats.tp_drops;
+    missed_ += socket_option<tpacket_stats>(socket_, SOL_PACKET, PACKET_STATISTICS).tp_drops;
     return PortReport{
         interface_.name, "af_packet", 1,
         bound_index() == present_index() && InterfaceState::of(interface_.name).carrier, missed_};
@@ -92,9 +88,7 @@ class TapPort final : public Port {
 
   bool watch() override {
     // An interface that goes down leaves an error, which keeps a worker awake until it is read.
-    int error = 0;
-    socklen_t size = sizeof error;
-    getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    socket_option<int>(socket_, SOL_SOCKET, SO_ERROR);
     follow_name();
     return false;
   }
@@ -111,9 +105,7 @@ class TapPort final : public Port {
     set_option(PACKET_VERSION, int{TPACKET_V2});
     set_option(PACKET_VNET_HDR, int{offload_headers_});
     set_option(PACKET_RX_RING, tpacket_req{kBlock, kRingSize / kBlock, kSlot, kSlots});
-    void* ring = mmap(nullptr, kRingSize, PROT_READ | PROT_WRITE, MAP_SHARED, socket_.get(), 0);
-    if (ring == MAP_FAILED) fail(error_text(errno));
-    ring_ = static_cast<std::uint8_t*>(ring);
+    ring_ = Mapping(socket_, kRingSize, 0, "cannot listen to " + interface_.name);
   }
 
   // Moves to whichever interface has the name now.
@@ -209,7 +201,7 @@ class TapPort final : public Port {
   const MbufPool buffers_;
   const bool offload_headers_ = kernel_reports_merging();
   const Descriptor socket_;
-  std::uint8_t* ring_ = nullptr;
+  Mapping ring_;
   std::size_t next_ = 0;  // slot
   std::uint64_t missed_ = 0;
   bool lost_ = false;

@@ -188,14 +188,7 @@ std::vector<int> capabilities_for(const PortOptions& options) {
 
 }  // namespace
 
-// Few queues get deep rings, which carry them over a worker's pauses. ice needs the smaller size.
-unsigned BridgeLayout::Side::ring_size() const { return served.receive <= 4 ? 4096 : 2048; }
-
 bool BridgeLayout::jumbo() const { return mtu > kLargestPlainMtu; }
-
-unsigned BridgeLayout::pools() const {
-  return std::max(sides[0].served.receive, sides[1].served.receive);
-}
 
 std::span<std::uint8_t> BridgeLayout::pool_in(std::span<std::uint8_t> file, unsigned queue) const {
   return file.subspan(pool_offset(queue), pool_offset(queue + 1) - pool_offset(queue));

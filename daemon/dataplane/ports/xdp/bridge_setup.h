@@ -3,6 +3,7 @@
 // packet, and no request can turn it to interfaces other than the two that it was started with.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <span>
@@ -28,7 +29,8 @@ struct BridgeLayout {
     bool veth = false;
     bool generic = false;
 
-    unsigned ring_size() const;
+    // Few queues get deep rings, which last through a worker's pauses. ice needs the smaller size.
+    unsigned ring_size() const { return served.receive <= 4 ? 4096 : 2048; }
   };
 
   BySide<Side> sides;
@@ -36,7 +38,7 @@ struct BridgeLayout {
   unsigned workers = 0;
 
   bool jumbo() const;
-  unsigned pools() const;
+  unsigned pools() const { return std::max(sides[0].served.receive, sides[1].served.receive); }
 
   // The pools lie end to end in one file.
   std::size_t file_size() const { return pool_offset(pools()); }

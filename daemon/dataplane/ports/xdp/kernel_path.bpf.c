@@ -1,5 +1,5 @@
 // The two programs that each interface of a bridge gets; see kernel_path.h. `ip link` and `tc` show
-// their names, and those of the maps.
+// their names.
 #include <linux/bpf.h>
 // It needs the types of the one above.
 #include <bpf/bpf_helpers.h>

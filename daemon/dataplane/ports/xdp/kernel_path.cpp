@@ -1,6 +1,5 @@
 #include "daemon/dataplane/ports/xdp/kernel_path.h"
 
-#include <atomic>
 #include <memory>
 #include <stdexcept>
 
@@ -32,9 +31,9 @@ class BpfProgram {
     object_.reset(bpf_object__open_mem(flowsieve_bpf_object, flowsieve_bpf_object_size, nullptr));
     checked(object_ ? 0 : -1, "cannot read the BPF programs");
     program_ = bpf_object__find_program_by_name(object_.get(), name);
-    bpf_program* each = nullptr;
-    bpf_object__for_each_program(each, object_.get())
-        bpf_program__set_autoload(each, each == program_);
+    for (bpf_program* each = nullptr;
+         (each = bpf_object__next_program(object_.get(), each)) != nullptr;)
+      bpf_program__set_autoload(each, each == program_);
   }
 
   void set_other_interface(int index) {
@@ -106,10 +105,6 @@ void remove_kernel_path(int from_index) {
   bpf_tc_detach(&hook, &filter);  // fails if the interface is gone
 }
 
-std::uint64_t BypassCounter::read() const {
-  return std::atomic_ref(*count_.at<std::uint64_t>()).load();
-}
-
 XdpProgram::XdpProgram(const Interface& interface, bool jumbo) {
   BpfProgram program("flowsieve");
   attachment = attach(program.load(jumbo ? BPF_F_XDP_HAS_FRAGS : 0), interface, generic);
@@ -121,26 +116,6 @@ void XdpProgram::connect(unsigned queue, const Descriptor& socket) const {
   const int number = socket.get();
   checked(bpf_map_update_elem(sockets.get(), &queue, &number, BPF_ANY),
           "cannot give an AF_XDP socket to its program");
-}
-
-Leases::Leases(const Descriptor& map) : memory_(map, kMaxQueues * sizeof(Lease)) {}
-
-// The program reads this cache line for every frame, so it is written only when it changes.
-void Leases::renew(unsigned queue, Instant until) const {
-  const std::uint64_t end = std::chrono::nanoseconds(until.time_since_epoch()).count();
-  const std::atomic_ref lease(memory_.at<Lease>()[queue].until);
-  if (lease.load(std::memory_order_relaxed) != end) lease.store(end, std::memory_order_relaxed);
-}
-
-void Leases::end() const {
-  for (Lease& lease : std::span(memory_.at<Lease>(), kMaxQueues))
-    std::atomic_ref(lease.ended).store(1);
-}
-
-unsigned Leases::queues_wanted() const {
-  unsigned count = kMaxQueues;
-  while (count > 0 && std::atomic_ref(memory_.at<Lease>()[count - 1].wanted).load() == 0) --count;
-  return count;
 }
 
 }  // namespace flowsieve

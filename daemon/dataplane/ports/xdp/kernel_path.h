@@ -7,13 +7,14 @@
 // up nothing.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 
 #include "core/time.h"
 #include "daemon/dataplane/ports/interface.h"
+#include "daemon/dataplane/ports/mapping.h"
 #include "daemon/dataplane/ports/xdp/lease.h"
-#include "daemon/dataplane/ports/xdp/mapping.h"
 #include "io/system/posix.h"
 
 namespace flowsieve {
@@ -30,7 +31,8 @@ void remove_kernel_path(int from_index);
 class BypassCounter {
  public:
   explicit BypassCounter(const Descriptor& map) : count_(map, sizeof(std::uint64_t)) {}
-  std::uint64_t read() const;
+
+  std::uint64_t read() const { return std::atomic_ref(*count_.at<std::uint64_t>()).load(); }
 
  private:
   Mapping count_;
@@ -51,15 +53,27 @@ struct XdpProgram {
 // What the daemon shares with an XdpProgram.
 class Leases {
  public:
-  explicit Leases(const Descriptor& map);
+  explicit Leases(const Descriptor& map) : memory_(map, kMaxQueues * sizeof(Lease)) {}
 
-  void renew(unsigned queue, Instant until) const;
+  // The program reads this cache line for every frame, so it is written only when it changes.
+  void renew(unsigned queue, Instant until) const {
+    const std::uint64_t end = std::chrono::nanoseconds(until.time_since_epoch()).count();
+    const std::atomic_ref lease(memory_.at<Lease>()[queue].until);
+    if (lease.load(std::memory_order_relaxed) != end) lease.store(end, std::memory_order_relaxed);
+  }
 
   // Leaves the traffic to the kernel from now on.
-  void end() const;
+  void end() const {
+    for (Lease& lease : std::span(memory_.at<Lease>(), kMaxQueues))
+      std::atomic_ref(lease.ended).store(1);
+  }
 
   // One more than the highest queue on which a frame has found no lease.
-  unsigned queues_wanted() const;
+  unsigned queues_wanted() const {
+    unsigned count = kMaxQueues;
+    while (count > 0 && std::atomic_ref(memory_.at<Lease>()[count - 1].wanted).load() == 0) --count;
+    return count;
+  }
 
  private:
   Mapping memory_;

@@ -6,7 +6,7 @@
 #include <thread>
 #include <utility>
 
-#include <sys/socket.h>
+#include "daemon/dataplane/ports/interface.h"
 
 namespace flowsieve {
 namespace {
@@ -20,14 +20,6 @@ constexpr unsigned kRingBatch = 64;
 // The kernel's limits: on the pieces of a frame, and on those that one call sends by copying.
 constexpr unsigned kMostPieces = 17;
 constexpr unsigned kPiecesPerSend = 32;
-
-template <typename Value>
-Value socket_option(const Descriptor& socket, int level, int name) {
-  Value value{};
-  socklen_t size = sizeof value;
-  getsockopt(socket.get(), level, name, &value, &size);
-  return value;
-}
 
 xdp_statistics statistics_of(const Descriptor& socket) {
   return socket_option<xdp_statistics>(socket, SOL_XDP, XDP_STATISTICS);

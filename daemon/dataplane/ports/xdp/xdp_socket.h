@@ -7,7 +7,7 @@
 #include <xdp/xsk.h>
 
 #include "daemon/dataplane/ports/buffers.h"
-#include "daemon/dataplane/ports/xdp/mapping.h"
+#include "daemon/dataplane/ports/mapping.h"
 
 namespace flowsieve {
 

@@ -17,10 +17,11 @@ inline constexpr std::size_t kHugePageSize = 2 << 20;
 class Mapping {
  public:
   Mapping() = default;
-  Mapping(const Descriptor& file, std::size_t size, off_t offset = 0) {
+  Mapping(const Descriptor& file, std::size_t size, off_t offset = 0,
+          const std::string& failure = "cannot map shared memory") {
     void* start = mmap(size < kHugePageSize ? nullptr : aligned_gap(size), size,
                        PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), offset);
-    checked(start == MAP_FAILED ? -1 : 0, "cannot map shared memory");
+    checked(start == MAP_FAILED ? -1 : 0, failure);
     bytes_ = {static_cast<std::uint8_t*>(start), size};
   }
   Mapping(Mapping&& other) noexcept : bytes_(std::exchange(other.bytes_, {})) {}
