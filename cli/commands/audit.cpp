@@ -135,7 +135,7 @@ void audit(const AuditArguments& arguments) {
       ControlClient(arguments.socket).call("samples").value("socket", arguments.socket);
   Auditor auditor(arguments, socket);
   ControlClient samples(socket);
-  checked(drop_thread_capabilities(), "cannot drop capabilities");
+  drop_thread_capabilities();
   samples.call("samples");
   if (geteuid() == 0) warn("this parses payload from the network; run it as a user of its own");
   fmt::print(stderr, "Auditing {}; the flow table is in {}\n", printable(socket),

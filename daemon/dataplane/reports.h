@@ -12,6 +12,7 @@
 
 #include "core/pipeline/pipeline.h"
 #include "core/policy/policy.h"
+#include "daemon/dataplane/ports/port.h"
 
 namespace flowsieve {
 
@@ -77,17 +78,6 @@ struct WorkerReport {
     std::ranges::transform(sums, std::bit_cast<Words>(other), sums.begin(), std::plus());
     return *this = std::bit_cast<WorkerReport>(sums);
   }
-};
-
-struct PortReport {
-  std::string name;
-  std::string driver;
-  unsigned queues = 0;
-  bool up = false;
-  std::uint64_t missed = 0;            // lost before a worker saw them
-  std::uint64_t bypassed = 0;          // forwarded by the kernel while no worker answered
-  std::uint64_t buffer_shortages = 0;  // times that the driver found no free buffer to receive into
-  std::string mode;                    // how the port is served, where there is more than one way
 };
 
 struct Snapshot {
