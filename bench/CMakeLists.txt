@@ -25,3 +25,4 @@ flowsieve_bench(sampling_cost SOURCES sampling_cost.cpp
                 LIBRARIES models_chain daemon_dataplane flowsieve_dpdk io_capture)
 flowsieve_bench(published_experiment SOURCES experiment/multi_class_svm.cpp experiment/published.cpp
                 LIBRARIES io_capture models_training)
+flowsieve_bench(untidy_experiment SOURCES experiment/untidy.cpp LIBRARIES models_training)

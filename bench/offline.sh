@@ -78,6 +78,12 @@ bench_limits() {
   bench/experiment/limits.sh "$flowsieve" "$work"
 }
 
+bench_untidy() {
+  "$tools/untidy_experiment" match 6000 50
+  "$tools/untidy_experiment" match 40000 50
+  "$tools/untidy_experiment" gaussian 6000 50
+}
+
 bench_published() {
   needs_data || return 0
   "$tools/published_experiment" "$data/apps/june.csv" "$data/apps/july.csv" "$work/published.html"

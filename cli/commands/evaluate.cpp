@@ -24,7 +24,7 @@ struct EvaluateArguments {
 
 // The report has plots over time even without --by.
 std::optional<PeriodKind> period_to_plot(const Dataset& dataset) {
-  if (!dataset.covers(dataset.starts)) return std::nullopt;
+  if (std::ranges::count(dataset.starts, kNoStart) > 0) return std::nullopt;
   const auto [first, last] = std::ranges::minmax(dataset.starts);
   return last - first > std::chrono::weeks{1} ? PeriodKind::kDay : PeriodKind::kHour;
 }

@@ -1,13 +1,22 @@
 #include "cli/commands/commands.h"
 #include "io/capture/overwrite_check.h"
+#include "models/chain/model_file.h"
 #include "models/evaluation/description.h"
 
 namespace flowsieve {
 namespace {
 
+constexpr const char* kShippedCaveat =
+    "This is the shipped model. Its certificate and recall speak mostly of a lab's traffic, and on "
+    "other networks its limits can fail by far. Its "
+    "features and limits were chosen over many trials on flows that include its evidence, so its "
+    "bounds are optimistic.";
+
 void show(const std::string& path) {
   refuse_overwrite("", {path});
-  print_result(describe(chosen_model(path)));
+  const Model model = chosen_model(path);
+  const bool shipped = path.empty() || model_id(model) == model_id(shipped_model());
+  print_result(describe(model, shipped ? kShippedCaveat : ""));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "io/capture/overwrite_check.h"
 #include "io/system/errors.h"
 #include "io/system/printable.h"
+#include "models/evaluation/description.h"
 #include "models/evaluation/wording.h"
 #include "models/training/trainer.h"
 
@@ -24,13 +25,15 @@ std::size_t load_more(const TrainArguments& arguments, const std::vector<std::st
 }
 
 void warn_of_gaps(const Dataset& dataset) {
-  const auto check = [&](const auto& column, std::string_view what, std::string_view effect) {
-    if (column.empty() || dataset.covers(column)) return;
-    warn(fmt::format("{} flows have no {}, so {}", with_commas(dataset.size() - column.size()),
-                     what, effect));
+  const auto check = [&](std::size_t without, std::string_view what, std::string_view effect) {
+    if (without == 0 || without == dataset.size()) return;
+    warn(fmt::format("{} flows have no {}, so {}", with_commas(without), what, effect));
   };
-  check(dataset.starts, "start", "flows are split at random, not by time");
-  check(dataset.protocols, "proto", "no stage is tied to TCP or UDP");
+  const std::size_t untimed = std::ranges::count(dataset.starts, kNoStart);
+  check(untimed, "start",
+        2 * untimed > dataset.size() ? "flows are split at random, not by time"
+                                     : "they count as the earliest");
+  check(dataset.size() - dataset.protocols.size(), "proto", "no stage is tied to TCP or UDP");
 }
 
 Model train_with_progress(const Dataset& dataset, TrainOptions options) {
@@ -43,17 +46,13 @@ Model train_with_progress(const Dataset& dataset, TrainOptions options) {
 
 void tell_of_model(const Model& model, const std::string& path) {
   const auto check = [](const Stage& stage, const std::string& name) {
-    if (stage.enabled) return;
-    warn(name +
-         " is disabled: no threshold could be certified for it; loosen its limits or add flows");
+    if (stage.advice) warn(fmt::format("{} is disabled. {}", name, *stage.advice));
   };
   for (const Stage& stage : model.stages) check(stage, stage.name);
   if (model.large_flows) check(model.large_flows->stage, "the large-flow stage");
-  if (path == "-") return;
-  const bool certified = model.certificate && model.certificate->rule == Rule::kCertified;
-  fmt::print(stderr, "Wrote {}: {} stage(s), {}. `flowsieve show` describes it.\n", printable(path),
-             std::ranges::count(model.stages, true, &Stage::enabled),
-             certified ? "limits certified" : "no limit certified");
+  fmt::print(stderr, "{}", summarise(model));
+  if (path != "-")
+    fmt::print(stderr, "\nWrote {}. `flowsieve show` gives the evidence.\n", printable(path));
 }
 
 void train(const TrainArguments& arguments) try {
@@ -114,8 +113,9 @@ void add_train(CLI::App& app) {
   add_list(command, "--certify-on", arguments.certify_on,
            "Certify the limits on these flows, instead of on a share of the INPUTs")
       ->type_name("INPUT");
-  command.add_flag("--full-windows", arguments.full_windows,
-                   "Certify each limit also over the flows that fill their window");
+  command.add_flag("--full-windows,!--no-full-windows", arguments.full_windows,
+                   "Each limit must also hold over the flows that fill their window, which policy "
+                   "reaches; on by default");
   command
       .add_option("--vectors-per-point", arguments.vectors_per_point,
                   "How many support vectors a point of recall is worth; by default 1000, and "

@@ -21,7 +21,7 @@ struct TrainArguments {
   std::vector<std::string> fdr;
   Rule rule = Rule::kCertified;
   std::string confidence = "95%";
-  bool full_windows = false;
+  bool full_windows = true;
   std::optional<std::uint64_t> large_bytes;
   std::string large_fdr = "20%";
   Kernel kernel = Kernel::kGaussian;

@@ -18,8 +18,8 @@
 #include "models/evaluation/row_classifier.h"
 #include "models/evaluation/wording.h"
 #include "models/statistics/binomial.h"
+#include "models/training/advice.h"
 #include "models/training/split.h"
-#include "models/training/stage_specs.h"
 #include "models/training/trainer.h"
 
 namespace flowsieve {
@@ -31,15 +31,13 @@ constexpr double kUsualFar = 0.01;
 std::vector<LimitRequest> usual_limits(const Dataset& dataset, TrainOptions options) {
   options.limits = {{Rate::kFar, "", kUsualFar}};
   options.rule = Rule::kCertified;
-  const std::vector<StageSpec> specs = stage_specs(dataset, options);
-  const Rows held_out = split_rows(dataset, options).held_out;
-  const std::uint64_t needed =
-      trials_needed(kUsualFar, (1 - options.confidence) / static_cast<double>(specs.size()));
+  const Task task{dataset.names, dataset.labels, stage_specs(dataset, options)};
+  const std::vector<View> views = views_of(dataset, split_rows(dataset, options), options);
+  const double risk = (1 - options.confidence) / static_cast<double>(task.specs.size());
   std::vector<LimitRequest> limits;
-  for (const StageSpec& spec : specs) {
-    const std::uint64_t others =
-        std::ranges::count_if(held_out, [&](Row row) { return dataset.labels[row] != spec.label; });
-    if (others >= needed) limits.push_back({Rate::kFar, dataset.names.name(spec.label), kUsualFar});
+  for (const StageSpec& spec : task.specs) {
+    if (!missing_evidence(dataset, task, spec.constraints.front(), views, risk))
+      limits.push_back({Rate::kFar, dataset.names.name(spec.label), kUsualFar});
   }
   if (limits.empty()) {
     throw TooFewFlows(fmt::format(

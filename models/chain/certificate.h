@@ -57,6 +57,26 @@ inline constexpr std::array kSplitKinds{
 };
 static_assert(in_enum_order(kSplitKinds));
 
+// The populations of flows on which a limit is tested. docs/method.md says why each is needed.
+enum class ViewKind : std::uint8_t { kLater, kOpen, kThroughout, kNewClients, kEvenClients, kAll };
+
+inline constexpr std::array kViewKinds{
+    Named{ViewKind::kLater, "later", "the flows that were held out"},
+    Named{ViewKind::kOpen, "open", "the flows that fill their window, which policy reaches"},
+    Named{ViewKind::kThroughout, "throughout", "flows from all through the recording"},
+    Named{ViewKind::kNewClients, "new-clients", "clients that had no part in fitting"},
+    Named{ViewKind::kEvenClients, "even-clients", "the clients, with none outweighing the others"},
+    Named{ViewKind::kAll, "all", "the whole input, including what was fitted on"},
+};
+static_assert(in_enum_order(kViewKinds));
+
+struct ViewEvidence {
+  ViewKind view = ViewKind::kLater;
+  std::vector<Evidence> limits;
+
+  friend bool operator==(const ViewEvidence&, const ViewEvidence&) = default;
+};
+
 struct LabelCount {
   std::string label;
   std::uint64_t flows = 0;
@@ -72,6 +92,8 @@ struct Certificate {
   std::vector<Evidence> limits;
   std::optional<std::vector<Evidence>> full_windows;  // the limits again, over such flows alone
   std::optional<Evidence> large_flows;
+  std::optional<std::vector<ViewEvidence>> views;  // and over each further view
+  std::optional<std::uint64_t> clients;            // in the input; 0 if it does not name them
 
   friend bool operator==(const Certificate&, const Certificate&) = default;
 };

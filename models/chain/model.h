@@ -91,6 +91,14 @@ struct TokenWeights {
   friend bool operator==(const TokenWeights&, const TokenWeights&) = default;
 };
 
+// The share of a class that the chain found, among flows that the stage was not fitted on.
+struct Recall {
+  float flows = 0;
+  std::optional<float> bytes;
+
+  friend bool operator==(const Recall&, const Recall&) = default;
+};
+
 // Fires when its kernel sum plus `bias` is over `threshold`.
 struct Stage {
   std::string name;
@@ -102,6 +110,8 @@ struct Stage {
   float threshold = 0;
   std::optional<SupportVectors> gaussian;
   std::optional<TokenWeights> match;
+  std::optional<Recall> recall;
+  std::optional<std::string> advice;  // why it is disabled, and what would help
 
   bool has_own_axes() const { return gaussian && gaussian->axes; }
   friend bool operator==(const Stage&, const Stage&) = default;

@@ -72,6 +72,8 @@ void check_certificate(const Model& model, const Certificate& certificate) {
     check_limit(evidence);
   }
   if (certificate.full_windows) std::ranges::for_each(*certificate.full_windows, check_limit);
+  for (const ViewEvidence& view : certificate.views.value_or(std::vector<ViewEvidence>{}))
+    std::ranges::for_each(view.limits, check_limit);
   if (certificate.large_flows) check_limit(*certificate.large_flows);
   require(!certificate.large_flows || model.large_flows, "certificate.large_flows",
           "a large-flow stage to go with it");

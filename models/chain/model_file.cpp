@@ -23,6 +23,7 @@ constexpr const auto& names_for(Kernel /*tag*/) { return kKernels; }
 constexpr const auto& names_for(Loss /*tag*/) { return kLosses; }
 constexpr const auto& names_for(Scaling /*tag*/) { return kScalings; }
 constexpr const auto& names_for(Rate /*tag*/) { return kRates; }
+constexpr const auto& names_for(ViewKind /*tag*/) { return kViewKinds; }
 constexpr const auto& names_for(Rule /*tag*/) { return kRules; }
 constexpr const auto& names_for(SplitKind /*tag*/) { return kSplitKinds; }
 
@@ -71,12 +72,19 @@ void fields(auto& io, MaybeConst<TokenWeights> auto& weights) {
   io("weights", weights.weights);
 }
 
+void fields(auto& io, MaybeConst<Recall> auto& recall) {
+  io("flows", recall.flows);
+  io("bytes", recall.bytes);
+}
+
 void fields(auto& io, MaybeConst<Stage> auto& stage) {
   io("class", stage.name);
   io("enabled", stage.enabled);
   io("proto", stage.protocol);
   io("training_flows", stage.training_flows);
   io("full_window_share", stage.full_window_share);
+  io("recall", stage.recall);
+  io("advice", stage.advice);
   io("bias", stage.bias);
   io("threshold", stage.threshold);
   io("gaussian", stage.gaussian);
@@ -106,13 +114,20 @@ void fields(auto& io, MaybeConst<LabelCount> auto& count) {
   io("flows", count.flows);
 }
 
+void fields(auto& io, MaybeConst<ViewEvidence> auto& evidence) {
+  io("view", evidence.view);
+  io("limits", evidence.limits);
+}
+
 void fields(auto& io, MaybeConst<Certificate> auto& certificate) {
   io("rule", certificate.rule);
   io("confidence", certificate.confidence);
   io("split", certificate.split);
+  io("clients", certificate.clients);
   io("mix", certificate.mix);
   io("limits", certificate.limits);
   io("full_windows", certificate.full_windows);
+  io("views", certificate.views);
   io("large_flows", certificate.large_flows);
 }
 
@@ -343,7 +358,8 @@ Model shipped_model() { return parse_model(shipped_model_text(), "the shipped mo
 
 std::string write_model(const Model& model) { return ModelWriter().document(model); }
 
-std::string model_id(const Model& model) {
+std::string model_id(Model model) {
+  for (Stage& stage : model.stages) stage.recall.reset();
   const std::string text = write_model(model);
   return fmt::format("{:012x}", XXH3_64bits(text.data(), text.size()) >> 16);
 }

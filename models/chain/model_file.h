@@ -21,8 +21,9 @@ Model shipped_model();
 
 std::string write_model(const Model& model);
 
-// Twelve hex digits that follow from the content, however its file is laid out. It takes as long
-// as writing the model, so keep the result.
-std::string model_id(const Model& model);
+// Twelve hex digits that follow from the content, however its file is laid out. The recall is left
+// out, since measuring it again makes no other model. It takes as long as writing the model, so
+// keep the result.
+std::string model_id(Model model);
 
 }  // namespace flowsieve

@@ -1,5 +1,6 @@
 #include "models/dataset/dataset.h"
 
+#include <algorithm>
 #include <numeric>
 
 #include "core/features/features.h"
@@ -11,6 +12,21 @@ Dataset flow_dataset() {
   return {.columns = feature_names(), .features = Matrix<float>(kFeatureCount)};
 }
 
+std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+void add_labelled(Dataset& dataset, std::string_view label, std::optional<Time> start,
+                  Origin origin, std::uint64_t bytes) {
+  dataset.labels.push_back(dataset.names.add(label));
+  dataset.starts.push_back(start.value_or(kNoStart));
+  const std::array<std::uint64_t, 4> rest{
+      index_of(dataset.labels.back()), origin.client.value_or(0), bytes,
+      static_cast<std::uint64_t>(dataset.starts.back().time_since_epoch().count())};
+  origin.identity = hash_of(std::as_bytes(std::span(rest)), origin.exchange);
+  dataset.origins.push_back(origin);
+}
+
 bool add_flow(Dataset& dataset, const FlowRow& row) {
   if (row.label.empty()) {
     ++dataset.unlabelled;
@@ -20,11 +36,15 @@ bool add_flow(Dataset& dataset, const FlowRow& row) {
     ++dataset.unclassifiable;
     return false;
   }
-  dataset.labels.push_back(dataset.names.add(row.label));
-  dataset.features.push_back(features_of(row.observation));
-  dataset.filled_window.push_back(row.observation.count == dataset.window.length);
-  if (row.start) dataset.starts.push_back(*row.start);
-  if (row.has_protocol) dataset.protocols.push_back(row.observation.protocol);
+  const Observation& flow = row.observation;
+  Origin origin{.exchange = hash_of(std::as_bytes(std::span(flow.sizes).first(flow.count)),
+                                    index_of(flow.protocol)),
+                .answered = flow.protocol == Protocol::kTcp || std::ranges::min(flow.sizes) < 0};
+  if (!row.client.empty()) origin.client = hash_of(std::as_bytes(std::span(row.client)));
+  add_labelled(dataset, row.label, row.start, origin, row.bytes.value_or(0));
+  dataset.features.push_back(features_of(flow));
+  dataset.filled_window.push_back(flow.count == dataset.window.length);
+  if (row.has_protocol) dataset.protocols.push_back(flow.protocol);
   if (row.bytes) dataset.bytes.push_back(*row.bytes);
   return true;
 }
@@ -57,6 +77,7 @@ Dataset subset(const Dataset& dataset, std::span<const Row> rows) {
           .labels = pick(dataset.labels),
           .filled_window = pick(dataset.filled_window),
           .starts = pick(dataset.starts),
+          .origins = pick(dataset.origins),
           .protocols = pick(dataset.protocols),
           .bytes = pick(dataset.bytes)};
 }

@@ -28,6 +28,17 @@ struct Texts {
   std::unordered_map<std::string, std::uint32_t> ids;
 };
 
+// The start of a row that has none. It sorts before every time.
+inline constexpr Time kNoStart = Time::min();
+
+// What ties a row to others, so that they are not independent evidence. Each is a hash.
+struct Origin {
+  std::optional<std::uint64_t> client;
+  std::uint64_t exchange = 0;  // the same for rows with the same sizes, or the same cells
+  std::uint64_t identity = 0;  // the same for rows that agree in all that was read: copies
+  bool answered = true;        // false for UDP in one direction, such as announcements
+};
+
 struct Dataset {
   WindowSpec window;
   std::vector<std::string> columns;
@@ -36,9 +47,10 @@ struct Dataset {
   ClassNames names;
   std::vector<ClassId> labels;
   std::vector<bool> filled_window;
+  std::vector<Time> starts;
+  std::vector<Origin> origins;
 
   // Each of these holds only the rows that have a value. Ask `covers` before indexing one.
-  std::vector<Time> starts;
   std::vector<Protocol> protocols;
   std::vector<std::uint64_t> bytes;
 
@@ -55,6 +67,12 @@ Dataset flow_dataset();
 
 // False if the flow is left out, for want of a label or because no model could name it.
 bool add_flow(Dataset& dataset, const FlowRow& row);
+
+std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed = 0);
+
+// Adds what any row has besides its features. This works out the origin's identity.
+void add_labelled(Dataset& dataset, std::string_view label, std::optional<Time> start,
+                  Origin origin, std::uint64_t bytes = 0);
 
 Rows all_rows(const Dataset& dataset);
 

@@ -99,7 +99,8 @@ FlowRow row_of(const LabelledFlow& labelled, WindowSpec window) {
           .has_protocol = true,
           .label = label,
           .start = labelled.flow.start,
-          .bytes = labelled.flow.bytes()};
+          .bytes = labelled.flow.bytes(),
+          .client = to_string(labelled.flow.client().address)};
 }
 
 bool is_flow_table(std::string_view head) {
@@ -157,8 +158,9 @@ void FlowTableReader::find_columns() {
   coverage_ = find(kCoverageColumn, false);
   if (reads(kWindowScale)) window_scale_ = find(kWindowScaleColumn, true);
   if (window_.kind == WindowKind::kPackets) history_ = find(kHistoryColumn, reads(kClientFins));
-  if (needs_.bytes) bytes_ = find(kBytesColumn, true);
   if (!needs_.label) return;
+  bytes_ = find(kBytesColumn, needs_.bytes);
+  client_ = find(kClientColumn, false);
   label_ = find(kLabelColumn, true);
   start_ = find(kTimeColumn, false);
   if (const Column start = find(kStartColumn, needs_.start && !start_)) start_ = start;
@@ -188,7 +190,14 @@ void FlowTableReader::read_row(CsvReader::Cells cells) const {
   if (start_ && (needs_.start || !is_absent(cells[*start_]))) {
     row.start = read_time(csv_, cells, *start_);
   }
-  if (bytes_) row.bytes = read_number(cells, *bytes_, 0, std::numeric_limits<std::int64_t>::max());
+  if (needs_.bytes) {
+    row.bytes = read_number(cells, *bytes_, 0, std::numeric_limits<std::int64_t>::max());
+  } else if (bytes_) {
+    // They only weigh the recall, so a cell that is no count costs those figures and no more.
+    const auto bytes = is_absent(cells[*bytes_]) ? 0 : parse_whole_number(cells[*bytes_]);
+    if (bytes >= 0) row.bytes = bytes;
+  }
+  if (client_ && !is_absent(cells[*client_])) row.client = lower_case(trimmed(cells[*client_]));
   sink_(row);
 }
 

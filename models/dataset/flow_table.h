@@ -18,13 +18,15 @@ inline constexpr std::string_view kStartColumn = "start";
 inline constexpr std::string_view kTimeColumn = "time";  // read where there is no start
 inline constexpr std::string_view kLabelColumn = "label";
 inline constexpr std::string_view kProtocolColumn = "proto";
+inline constexpr std::string_view kClientColumn = "src_ip";
 inline constexpr std::string_view kServerPortColumn = "dest_port";
 inline constexpr std::string_view kBytesColumn = "bytes";
 inline constexpr std::string_view kCommunityIdColumn = "community_id";
 
 // The columns that describe a whole flow. `classify` writes them too.
 inline constexpr std::array<std::string_view, 7> kFlowColumns{
-    kProtocolColumn, "src_ip", "src_port", "dest_ip", kServerPortColumn, "packets", kBytesColumn};
+    kProtocolColumn,   kClientColumn, "src_port",  "dest_ip",
+    kServerPortColumn, "packets",     kBytesColumn};
 void add_flow_columns(RowText& row, const Flow& flow);
 
 // A flow that has ended, with all that its row says. It owns nothing.
@@ -72,6 +74,7 @@ struct FlowRow {
   std::string_view label;  // empty for an unlabelled flow
   std::optional<Time> start;
   std::optional<std::uint64_t> bytes;
+  std::string client;  // empty if the input does not say
   CsvReader::Cells cells;
 };
 
@@ -112,7 +115,7 @@ class FlowTableReader {
   CsvReader csv_;
   WindowSpec window_;
   std::vector<std::size_t> sizes_;
-  Column start_, label_, protocol_, bytes_, coverage_, window_scale_, history_;
+  Column start_, label_, client_, protocol_, bytes_, coverage_, window_scale_, history_;
 };
 
 }  // namespace flowsieve

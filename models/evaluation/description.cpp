@@ -35,6 +35,10 @@ std::string overview(const Model& model, const Noun& noun) {
                                       noun.many, model.seed));
 }
 
+std::string size_in_words(const LargeFlowStage& large) {
+  return fmt::format("(over {} bytes)", with_commas(large.over_bytes));
+}
+
 TextTable::Line stage_line(const std::string& name, const Stage& stage) {
   TextTable::Line line{name, std::string(stage.protocol ? name_of(*stage.protocol) : "any"),
                        with_commas(stage.training_flows), percent(stage.full_window_share),
@@ -57,8 +61,7 @@ std::string stage_list(const Model& model, const Noun& noun) {
                                                       : TextTable::Line{"Tokens", "C+", "C−"};
   table.header.insert(table.header.end(), more.begin(), more.end());
   if (const auto& large = model.large_flows) {
-    table.lines.push_back(
-        stage_line(fmt::format("(over {} bytes)", with_commas(large->over_bytes)), large->stage));
+    table.lines.push_back(stage_line(size_in_words(*large), large->stage));
   }
   for (const Stage& stage : model.stages) table.lines.push_back(stage_line(stage.name, stage));
   if (model.table) {  // it has no protocol and no window
@@ -85,6 +88,96 @@ std::string promise(const Limit& limit, const Noun& noun) {
                      limit.truly.value_or("something else"));
 }
 
+// For a line that has already named the class.
+std::string short_promise(const Limit& limit, const Noun& noun) {
+  const std::string share = percent(limit.at_most);
+  if (limit.rate == Rate::kFar)
+    return fmt::format("at most {} of {} {} get this name", share, limit.truly.value_or("other"),
+                       noun.many);
+  return fmt::format("at most {} of its verdicts are {}", share, limit.truly.value_or("wrong"));
+}
+
+std::string headline(const Model& model) {
+  const auto on = std::ranges::count(model.stages, true, &Stage::enabled);
+  const std::string classes =
+      fmt::format("Classes: {} on, {} disabled.", on, std::ssize(model.stages) - on);
+  if (!model.certificate || model.certificate->rule != Rule::kCertified)
+    return classes + " No limit is certified.";
+  return fmt::format("{} Their limits are certified with {} confidence.", classes,
+                     percent(model.certificate->confidence));
+}
+
+void add_class(TextTable& table, const std::string& name, const Stage& stage,
+               std::span<const Evidence> evidence, const Noun& noun) {
+  std::vector<std::string> promises;
+  for (const Evidence& one : evidence) {
+    if (one.limit.called == stage.name) promises.push_back(short_promise(one.limit, noun));
+  }
+  if (promises.empty()) promises.emplace_back("none");
+  const auto whole_percent = [](float share) { return fmt::format("{:.1f}%", 100 * share); };
+  auto& line = table.lines.emplace_back(
+      TextTable::Line{name, stage.enabled ? "on" : "disabled", promises.front()});
+  if (stage.recall) line.push_back(whole_percent(stage.recall->flows));
+  if (stage.recall && stage.recall->bytes) line.push_back(whole_percent(*stage.recall->bytes));
+  for (const std::string& promise : std::span(promises).subspan(1))
+    table.lines.push_back({"", "", promise});
+}
+
+TextTable class_table(const Model& model, const Noun& noun) {
+  const Certificate certificate = model.certificate.value_or(Certificate{});
+  const bool aim_only = certificate.rule == Rule::kPublished;
+  TextTable table{
+      {"Class", "State", aim_only ? "Aim" : "Limit", "Recall by " + noun.many, "By bytes"}, 3};
+  for (const Stage& stage : model.stages)
+    add_class(table, stage.name, stage, certificate.limits, noun);
+  if (const auto& large = model.large_flows) {
+    add_class(table, size_in_words(*large), large->stage,
+              certificate.large_flows ? std::span(&*certificate.large_flows, 1)
+                                      : std::span<const Evidence>{},
+              noun);
+  }
+  table.header.resize(std::ranges::max(table.lines, {}, &TextTable::Line::size).size());
+  return table;
+}
+
+// Whose traffic the certificate speaks of. Models that do not record their clients say nothing.
+std::string scope_of(const Certificate& certificate) {
+  if (!certificate.clients) return "";
+  std::string text =
+      certificate.full_windows
+          ? ""
+          : "The limits were not tested on flows that fill their window, which policy reaches. ";
+  if (std::ranges::count(certificate.views.value_or(std::vector<ViewEvidence>{}),
+                         ViewKind::kNewClients, &ViewEvidence::view) > 0)
+    return text + fmt::format(
+                      "The input has {} clients, and the limits also hold on those that had no "
+                      "part in fitting.",
+                      with_commas(*certificate.clients));
+  switch (*certificate.clients) {
+    case 0:
+      return text +
+             "The input does not name its clients in a column src_ip, so the certificate speaks "
+             "only of the hosts that made it.";
+    case 1:
+      return text + "The input is from one client, and the certificate speaks only of that client.";
+    default:
+      return text + fmt::format(
+                        "The certificate speaks only of the input's {} clients. More hosts are "
+                        "needed to test it on new ones.",
+                        with_commas(*certificate.clients));
+  }
+}
+
+std::string disabled_classes(const Model& model) {
+  std::string text;
+  const auto add = [&](const std::string& name, const Stage& stage) {
+    if (stage.advice) text += wrap(fmt::format("- {} is disabled. {}", name, *stage.advice), 2);
+  };
+  for (const Stage& stage : model.stages) add(stage.name, stage);
+  if (model.large_flows) add("The large-flow stage", model.large_flows->stage);
+  return text;
+}
+
 std::vector<Evidence> all_evidence(const Certificate& certificate) {
   std::vector<Evidence> all = certificate.limits;
   if (certificate.large_flows) all.insert(all.begin(), *certificate.large_flows);
@@ -99,7 +192,7 @@ TextTable evidence_table(std::span<const Evidence> rows, Rule rule, const Noun& 
     auto& line = table.lines.emplace_back(
         TextTable::Line{name_of(evidence.limit), percent(evidence.limit.at_most)});
     if (evidence.flows == 0) {
-      line.emplace_back("never fires");
+      line.emplace_back("none counted");
       continue;
     }
     line.insert(line.end(), {with_commas(evidence.errors), with_commas(evidence.flows),
@@ -127,10 +220,13 @@ std::string assumptions(const Certificate& certificate, const Noun& noun) {
                     percent(static_cast<double>(count.flows) / static_cast<double>(flows))));
   }
   const auto point = [](const std::string& text) { return wrap("- " + text, 2); };
-  return wrap(fmt::format("This rests on {} {}, {}, which had no part in fitting or choosing. "
-                          "It assumes that:",
+  return wrap(fmt::format("The first table rests on {} {}, {}. Training neither fitted nor tuned "
+                          "on them. It assumes that:",
                           with_commas(flows), noun.many,
                           kSplitKinds[index_of(certificate.split)].meaning)) +
+         point(
+             "The options were not chosen by training again and again on this input. That makes "
+             "the bounds optimistic.") +
          point("Their labels are right, and later " + noun.many +
                " are like them. The drift margin is room for "
                "change; it is empirical, and no guarantee.") +
@@ -139,8 +235,8 @@ std::string assumptions(const Certificate& certificate, const Noun& noun) {
                      "factor says how many " +
                          noun.many + " were counted as one."
                    : noun.heading +
-                         " are independent. The input had no times, so bursts could not be "
-                         "measured.") +
+                         " that differ are independent. The input had too few times to measure "
+                         "bursts.") +
          point(fmt::format(
              "The mix of classes stays the same. An FDR rises when its class grows rarer, and "
              "either rate when a look-alike grows more common. The mix was: {}.",
@@ -149,10 +245,14 @@ std::string assumptions(const Certificate& certificate, const Noun& noun) {
 
 std::string certificate_in_words(const Certificate& certificate, const Noun& noun) {
   std::string table = lay_out(evidence_table(all_evidence(certificate), certificate.rule, noun));
-  if (certificate.full_windows) {
-    table += "\nThey also hold over the flows that fill their window, which can be acted on:\n" +
-             lay_out(evidence_table(*certificate.full_windows, certificate.rule, noun));
-  }
+  const auto add_view = [&](ViewKind kind, std::span<const Evidence> limits) {
+    if (limits.empty() || std::ranges::equal(limits, certificate.limits)) return;
+    table += fmt::format("\nThey also hold over {}:\n{}", kViewKinds[index_of(kind)].meaning,
+                         lay_out(evidence_table(limits, certificate.rule, noun)));
+  };
+  if (certificate.full_windows) add_view(ViewKind::kOpen, *certificate.full_windows);
+  for (const auto& [kind, limits] : certificate.views.value_or(std::vector<ViewEvidence>{}))
+    add_view(kind, limits);
   if (certificate.rule == Rule::kPublished) {
     return wrap(
                "Not certified. By the published rule, thresholds were set by the rates measured in "
@@ -168,13 +268,19 @@ std::string certificate_in_words(const Certificate& certificate, const Noun& nou
 
 }  // namespace
 
-std::string describe(const Model& model) {
+std::string summarise(const Model& model) {
+  const std::string scope = model.certificate ? scope_of(*model.certificate) : "";
+  return headline(model) + "\n\n" + lay_out(class_table(model, noun_for(model.table.has_value()))) +
+         (scope.empty() ? "" : '\n' + wrap(scope));
+}
+
+std::string describe(const Model& model, std::string_view caveat) {
   const Noun noun = noun_for(model.table.has_value());
-  return fmt::format(
-      "{}\n{}\n{}", overview(model, noun), stage_list(model, noun),
-      model.certificate
-          ? certificate_in_words(*model.certificate, noun)
-          : "No limit is certified. `flowsieve train` sets limits with --far and --fdr.\n");
+  const std::string notes = (caveat.empty() ? "" : wrap(caveat)) + disabled_classes(model);
+  return fmt::format("{}{}\n{}\n{}\n{}", summarise(model), notes.empty() ? "" : '\n' + notes,
+                     model.certificate ? certificate_in_words(*model.certificate, noun)
+                                       : "`flowsieve train` sets limits with --far and --fdr.\n",
+                     overview(model, noun), stage_list(model, noun));
 }
 
 }  // namespace flowsieve

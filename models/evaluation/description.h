@@ -6,7 +6,10 @@
 
 namespace flowsieve {
 
-// What `flowsieve show` prints: the model and its certificate, in plain words.
-std::string describe(const Model& model);
+// What a user needs first: which classes are on, their limits, and the recall to expect.
+std::string summarise(const Model& model);
+
+// What `flowsieve show` prints: that, then the certificate, and then how the model is made.
+std::string describe(const Model& model, std::string_view caveat);
 
 }  // namespace flowsieve

@@ -103,6 +103,6 @@ limits=(--far={0.3%,{http,tls,quic}=0.5%} --fdr=bittorrent=5%)
 
 "$flowsieve" train "$work"/fit-{lab,public}.csv \
   --tune-on="$work"/tune-{lab,public}.csv --certify-on="$work"/certify-{lab,public}.csv \
-  "${limits[@]}" --full-windows --window data \
+  "${limits[@]}" --window data \
   --classes "$classes" --order "$classes" "${stages[@]/#/--stage-features=}" \
   --vectors-per-point 15 -o "$here/shipped.json"

@@ -22,42 +22,50 @@ Curve firing_curve(std::span<const Trial> trials, auto counts) {
   return curve;
 }
 
-// Errors and trials by block of time, with the sums that give their dispersion at any moment.
-class BlockCounts {
+// Weighted errors and trials by cluster, with the sums that give their variance at any moment.
+class ClusterSums {
  public:
-  void add(std::uint32_t block, double errors, double trials) {
-    if (block >= blocks_.size()) blocks_.resize(block + 1);
-    Block& counts = blocks_[block];
-    account(counts, -1);
-    counts.errors += errors;
-    counts.trials += trials;
-    account(counts, 1);
+  void add(const Trial& trial, bool as_error, bool as_trial) {
+    if (trial.cluster >= clusters_.size()) clusters_.resize(trial.cluster + 1);
+    Weights& cluster = clusters_[trial.cluster];
+    account(cluster, -1);
+    cluster.errors += as_error ? trial.weight : 0;
+    cluster.trials += as_trial ? trial.weight : 0;
+    account(cluster, 1);
+    count_.events += as_error;
+    count_.trials += as_trial;
   }
 
-  double dispersion() const {
-    if (used_ < 2 || total_.errors == 0 || total_.errors == total_.trials) return 1;
+  ClusteredRate estimate() const {
+    if (count_.events == 0 || count_.events == count_.trials) return {count_, count_.rate()};
     const double rate = total_.errors / total_.trials;
+    if (used_ < 2) return {count_, rate};
     const double spread = errors_squared_ - 2 * rate * products_ + rate * rate * trials_squared_;
-    return std::max(spread * used_ / (used_ - 1) / (total_.errors * (1 - rate)), 1.0);
+    const double variance = spread * used_ / (used_ - 1) / (total_.trials * total_.trials);
+    const double independent = rate * (1 - rate) / static_cast<double>(count_.trials);
+    // Independent trials exceed 1 by this much from chance alone: one standard error.
+    const double chance = std::sqrt(2 / (used_ - 1));
+    return {count_, rate, std::max(variance / independent - chance, 1.0)};
   }
 
  private:
-  struct Block {
+  struct Weights {
     double errors = 0;
     double trials = 0;
   };
 
-  void account(const Block& block, double sign) {
-    total_.errors += sign * block.errors;
-    total_.trials += sign * block.trials;
-    errors_squared_ += sign * block.errors * block.errors;
-    products_ += sign * block.errors * block.trials;
-    trials_squared_ += sign * block.trials * block.trials;
-    if (block.trials > 0) used_ += sign;
+  void account(const Weights& cluster, double sign) {
+    total_.errors += sign * cluster.errors;
+    total_.trials += sign * cluster.trials;
+    errors_squared_ += sign * cluster.errors * cluster.errors;
+    products_ += sign * cluster.errors * cluster.trials;
+    trials_squared_ += sign * cluster.trials * cluster.trials;
+    if (cluster.trials > 0) used_ += sign;
   }
 
-  std::vector<Block> blocks_;
-  Block total_;
+  std::vector<Weights> clusters_;
+  Count count_;
+  Weights total_;
   double errors_squared_ = 0;
   double products_ = 0;
   double trials_squared_ = 0;
@@ -84,20 +92,19 @@ Curve error_curve(const Constraint& constraint, std::span<const Trial> trials) {
   return errors;
 }
 
-std::vector<double> dispersion_curve(const Constraint& constraint, std::span<const Trial> trials) {
+std::vector<ClusteredRate> clustered_error_curve(const Constraint& constraint,
+                                                 std::span<const Trial> trials) {
   const bool among_calls = constraint.rate == Rate::kFdr;
-  BlockCounts counts;
-  std::vector<std::vector<Trial>> firing(kNever + 1);
+  ClusterSums sums;
+  std::vector<std::vector<Trial>> firing(kNever);
   for (const Trial& trial : trials) {
-    if (!among_calls && constraint.forbids(trial.label)) counts.add(trial.block, 0, 1);
+    if (!among_calls && constraint.forbids(trial.label)) sums.add(trial, false, true);
     if (trial.level < kNever) firing[trial.level].push_back(trial);
   }
-  std::vector<double> curve(kNever);
-  for (Level level = 0; level < kNever; ++level) {
-    for (const Trial& trial : firing[level]) {
-      counts.add(trial.block, constraint.forbids(trial.label), among_calls);
-    }
-    curve[level] = counts.dispersion();
+  std::vector<ClusteredRate> curve;
+  for (const std::vector<Trial>& newly : firing) {
+    for (const Trial& trial : newly) sums.add(trial, constraint.forbids(trial.label), among_calls);
+    curve.push_back(sums.estimate());
   }
   return curve;
 }

@@ -31,8 +31,9 @@ Level level_of(float score);
 struct Trial {
   ClassId label;
   Level level;  // the first at which it fires; kNever if an earlier stage takes the flow
-  std::uint32_t block = 0;  // of time; see `time_blocks`
-  bool filled_window = true;
+  std::uint32_t cluster = 0;  // errors may come together within one: an hour, or a client
+  float weight = 1;
+  bool repeat = false;  // of an earlier trial, so it adds weight but no evidence
 };
 
 // A Limit in terms of label ids.
@@ -44,6 +45,11 @@ struct Constraint {
 
   // Whether calling a flow of this label counts against the limit.
   bool forbids(ClassId label) const { return truly ? label == *truly : label != called; }
+
+  // Whether a flow of this label is in the rate's denominator, for a stage that makes no mistake.
+  bool rests_on(ClassId label) const {
+    return rate == Rate::kFar ? forbids(label) : label == called;
+  }
 };
 
 // Indexed by level.
@@ -52,8 +58,15 @@ using Curve = std::vector<Count>;
 Curve recall_curve(ClassId label, std::span<const Trial> trials);
 Curve error_curve(const Constraint& constraint, std::span<const Trial> trials);
 
-// By level: the variance of the error rate as the blocks of time show it, over the variance that
-// independent flows would give. Never below 1.
-std::vector<double> dispersion_curve(const Constraint& constraint, std::span<const Trial> trials);
+// An error rate over weighted trials whose errors may cluster.
+struct ClusteredRate {
+  Count count;  // unweighted
+  double rate = 0;
+  double dispersion = 1;  // its variance as the clusters show it, over that of independent trials
+};
+
+// Indexed by level. A dispersion is never below 1.
+std::vector<ClusteredRate> clustered_error_curve(const Constraint& constraint,
+                                                 std::span<const Trial> trials);
 
 }  // namespace flowsieve

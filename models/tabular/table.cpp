@@ -1,6 +1,7 @@
 #include "models/tabular/table.h"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 
 #include "models/chain/encoding.h"
@@ -20,6 +21,7 @@ void add_row(Dataset& table, const TableRow& row) {
     return;
   }
   Texts& texts = *table.texts;
+  Origin origin;
   for (const Cell& cell : row.values) {
     const float number = cell.number.value_or(0);
     std::uint32_t id = Texts::kNumber;
@@ -30,10 +32,11 @@ void add_row(Dataset& table, const TableRow& row) {
     }
     table.features.push_back({&number, 1});
     texts.cells.push_back({&id, 1});
+    const std::array content{std::bit_cast<std::uint32_t>(number), id};
+    origin.exchange = hash_of(std::as_bytes(std::span(content)), origin.exchange);
   }
-  table.labels.push_back(table.names.add(row.label));
+  add_labelled(table, row.label, row.start, origin);
   table.filled_window.push_back(true);
-  if (row.start) table.starts.push_back(*row.start);
 }
 
 Cell cell_at(const Dataset& table, Row row, std::size_t column) {
@@ -73,7 +76,8 @@ Dataset answered(const Dataset& table, const Questions& questions) {
                  .names = table.names,
                  .labels = table.labels,
                  .filled_window = table.filled_window,
-                 .starts = table.starts};
+                 .starts = table.starts,
+                 .origins = table.origins};
   std::vector<std::size_t> sources;
   for (const ColumnQuestions& asked : questions) {
     sources.push_back(column_of(asked.column, table.columns));

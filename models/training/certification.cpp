@@ -2,18 +2,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
+#include <utility>
 
-#include <fmt/format.h>
-
-#include "models/evaluation/wording.h"
 #include "models/statistics/binomial.h"
 #include "models/statistics/curves.h"
 
 namespace flowsieve {
 namespace {
 
-// A few errors cannot show how bursty they are, so this many of the closest calls stand in.
-constexpr std::uint64_t kErrorsToSeeBursts = 10;
+// A few errors cannot show how bursty they are, so this many of the closest calls stand in, as far
+// as their scores are this near the threshold.
+constexpr double kErrorsToSeeBursts = 10;
+constexpr Level kNearMiss = kLevelsPerUnit / 4;
 constexpr std::uint64_t kManyTies = 100;
 
 // The drift margin rests on the next two estimates, which are empirical.
@@ -40,13 +41,22 @@ double novelty_at(Level level) {
 // The levels at which testing begins, each with an equal part of the risk. A FAR is easiest to
 // prove at the strictest. An FDR also needs enough calls, and where it has them and is still low is
 // not known. So it starts at a few numbers of calls, which the labels do not affect.
-std::vector<Level> starting_levels(const StageSpec& spec, std::span<const Trial> trials,
+std::vector<Level> starting_levels(const StageSpec& spec, std::span<const ViewTrials> views,
                                    TestPlan plan, double risk) {
   constexpr std::size_t kMostStarts = 3;
+  const std::vector<Trial>& trials = views.front().trials;
   std::uint64_t least_calls = 0;
   for (const Constraint& constraint : spec.constraints) {
     if (constraint.rate != Rate::kFdr) continue;
-    least_calls = std::max(least_calls, trials_needed(constraint.at_most, risk));
+    // Calls are counted in the first view, and must be enough in the smallest.
+    const auto flows = static_cast<double>(size_of_evidence(constraint, trials).flows);
+    for (const ViewTrials& view : views) {
+      const double independent = size_of_evidence(constraint, view.trials).independent;
+      const double scale = independent > 0 ? std::max(flows / independent, 1.0) : 1;
+      least_calls = std::max<std::uint64_t>(
+          least_calls,
+          std::llround(scale * static_cast<double>(trials_needed(constraint.at_most, risk))));
+    }
   }
   if (least_calls == 0) return {0};
 
@@ -63,56 +73,53 @@ std::vector<Level> starting_levels(const StageSpec& spec, std::span<const Trial>
   return starts;
 }
 
-// Whether a flow of this label is in the rate's denominator, for a stage that makes no mistake.
-bool in_denominator(const Constraint& constraint, ClassId label) {
-  return constraint.rate == Rate::kFar ? constraint.forbids(label) : label == constraint.called;
-}
-
-std::string denominator_in_words(const Limit& limit) {
-  if (limit.rate == Rate::kFdr) return limit.called;
-  return limit.truly.value_or("classes other than " + limit.called);
-}
-
-// Says in words how many flows the limit lacks, if any.
-std::optional<std::string> missing_flows(const Task& task, const Constraint& constraint,
-                                         const Split& split, double risk) {
-  const auto count = [&](const Rows& rows) -> std::uint64_t {
-    return std::ranges::count_if(
-        rows, [&](Row row) { return in_denominator(constraint, task.labels[row]); });
-  };
-  const std::uint64_t held_out = count(split.held_out);
-  const std::uint64_t needed = trials_needed(constraint.at_most, risk);
-  if (held_out >= needed) return std::nullopt;
-  const Limit limit = limit_of(constraint, task.names);
-  const auto more = std::ceil(static_cast<double>(needed - held_out) / split.held_out_share);
-  return fmt::format("{} ≤ {} needs at least {} more flows of {} (the input has {})",
-                     name_of(limit), percent(limit.at_most),
-                     with_commas(static_cast<std::uint64_t>(more)), denominator_in_words(limit),
-                     with_commas(held_out + count(split.training)));
-}
-
 }  // namespace
 
-std::vector<Trial> with_full_windows(std::span<const Trial> trials) {
-  std::vector<Trial> filled;
-  std::ranges::copy_if(trials, std::back_inserter(filled), &Trial::filled_window);
-  return filled;
+EvidenceSize size_of_evidence(const Constraint& constraint, std::span<const Trial> trials) {
+  Count distinct;
+  double sum = 0;
+  double squares = 0;
+  for (const Trial& trial : trials) {
+    if (!constraint.rests_on(trial.label)) continue;
+    distinct = {distinct.events + !trial.repeat, distinct.trials + 1};
+    sum += trial.weight;
+    squares += double{trial.weight} * trial.weight;
+  }
+  // Kish's effective sample size.
+  return {distinct.trials, distinct.trials == 0 ? 0 : sum * sum / squares * distinct.rate()};
 }
 
-EvidenceCurve::EvidenceCurve(const Constraint& constraint, std::span<const Trial> trials)
+EvidenceCurve::EvidenceCurve(const Constraint& constraint, const ViewTrials& view)
     : constraint_(constraint),
+      kind_(view.kind),
       negatives_(std::ranges::count_if(
-          trials, [&](const Trial& trial) { return constraint.forbids(trial.label); })),
-      errors_(error_curve(constraint, trials)),
-      dispersions_(dispersion_curve(constraint, trials)) {
-  const std::uint64_t errors = std::min(kErrorsToSeeBursts, errors_.back().events);
-  const auto reached = std::ranges::lower_bound(errors_, errors, {}, &Count::events);
-  least_dispersion_ = dispersions_[reached - errors_.begin()];
+          view.trials, [&](const Trial& trial) { return constraint.forbids(trial.label); })),
+      errors_(clustered_error_curve(constraint, view.trials)) {
+  const EvidenceSize size = size_of_evidence(constraint, view.trials);
+  has_flows_ = size.flows > 0;
+  if (has_flows_) least_factor_ = static_cast<double>(size.flows) / size.independent;
+
+  // One client can make any number of errors, so it takes as many as the limit allows to see that.
+  double wanted = kErrorsToSeeBursts * least_factor_;
+  if (kind_ == ViewKind::kNewClients)
+    wanted = std::max(wanted, constraint.at_most * static_cast<double>(size.flows));
+  errors_to_see_bursts_ =
+      std::min<std::uint64_t>(std::llround(wanted), errors_.back().count.events);
+  const auto events = [](const ClusteredRate& errors) { return errors.count.events; };
+  bursts_seen_at_ =
+      std::ranges::lower_bound(errors_, errors_to_see_bursts_, {}, events) - errors_.begin();
+}
+
+double EvidenceCurve::burst_factor(Level level) const {
+  // The next client may be unlike all of these, so among clients even far calls count.
+  const Level reach = kind_ == ViewKind::kNewClients ? kNever : level + kNearMiss;
+  const ClusteredRate& closest = errors_[std::min(bursts_seen_at_, reach)];
+  double expected = closest.dispersion;
   // All flows far from a stage score exactly its bias, so one level may add very many errors. The
   // few that were wanted count as a random sample of those, which has less of their dispersion.
-  if (reached->events > kManyTies) {
-    least_dispersion_ = 1 + (least_dispersion_ - 1) * Count{errors, reached->events}.rate();
-  }
+  if (closest.count.events > std::max(kManyTies, errors_to_see_bursts_))
+    expected = 1 + (expected - 1) * Count{errors_to_see_bursts_, closest.count.events}.rate();
+  return std::max({errors_[level].dispersion, expected, least_factor_});
 }
 
 double EvidenceCurve::drift(Level level, const Evidence& evidence) const {
@@ -121,13 +128,19 @@ double EvidenceCurve::drift(Level level, const Evidence& evidence) const {
 }
 
 Evidence EvidenceCurve::at(Level level, CertifyOptions options) const {
-  const Count count = errors_[level];
-  Evidence evidence{.flows = count.trials, .errors = count.events, .seen = count.rate()};
-  evidence.burst_factor = std::max(dispersions_[level], least_dispersion_);
-  evidence.bound =
-      upper_bound(static_cast<double>(count.events) / evidence.burst_factor,
-                  static_cast<double>(count.trials) / evidence.burst_factor, options.risk);
-  if (options.drift_margin) {
+  const ClusteredRate& errors = errors_[level];
+  Evidence evidence{.flows = errors.count.trials,
+                    .errors = errors.count.events,
+                    .seen = errors.rate,
+                    .burst_factor = burst_factor(level)};
+  const double independent = static_cast<double>(evidence.flows) / evidence.burst_factor;
+  if (const std::array arguments{evidence.seen * independent, independent, options.risk};
+      std::exchange(last_bound_of_, arguments) != arguments) {
+    last_bound_ = std::apply(upper_bound, arguments);
+  }
+  evidence.bound = last_bound_;
+  // The margin is room for later traffic, which the other views do not stand for.
+  if (options.drift_margin && (kind_ == ViewKind::kLater || kind_ == ViewKind::kOpen)) {
     // Chance and drift are independent, so they add as standard deviations do.
     const double chance = evidence.bound - evidence.seen;
     evidence.drift_margin = std::hypot(chance, drift(level, evidence)) - chance;
@@ -135,9 +148,11 @@ Evidence EvidenceCurve::at(Level level, CertifyOptions options) const {
   return evidence;
 }
 
-bool EvidenceCurve::is_safe(Level level, CertifyOptions options) const {
+double EvidenceCurve::load(Level level, CertifyOptions options) const {
+  // No flow that the limit speaks of fills its window, and the stage fires on none that does.
+  if (kind_ == ViewKind::kOpen && !has_flows_ && errors_[level].count.trials == 0) return 0;
   const Evidence evidence = at(level, options);
-  return evidence.bound + evidence.drift_margin <= constraint_.at_most;
+  return (evidence.bound + evidence.drift_margin) / constraint_.at_most;
 }
 
 TestPlan plan_tests(const StageSpec& spec, std::span<const Trial> tuning, Level loosest) {
@@ -150,21 +165,20 @@ TestPlan plan_tests(const StageSpec& spec, std::span<const Trial> tuning, Level 
   return plan;
 }
 
-std::optional<SafeLevel> certify(const StageSpec& spec, std::span<const Trial> held_out,
+std::optional<SafeLevel> certify(const StageSpec& spec, std::span<const ViewTrials> views,
                                  TestPlan plan, CertifyOptions options) {
   std::vector<EvidenceCurve> curves;
   for (const Constraint& constraint : spec.constraints) {
-    curves.emplace_back(constraint, held_out);
-    if (options.full_windows) curves.emplace_back(constraint, with_full_windows(held_out));
+    for (const ViewTrials& view : views) curves.emplace_back(constraint, view);
   }
-  const std::vector<Level> starts = starting_levels(spec, held_out, plan, options.risk);
+  const std::vector<Level> starts = starting_levels(spec, views, plan, options.risk);
   const double risk_per_start = options.risk / static_cast<double>(starts.size());
 
   std::optional<SafeLevel> safe;
   options.risk = 0;
   for (Level level = 0; level <= plan.last; ++level) {
     options.risk += risk_per_start * static_cast<double>(std::ranges::count(starts, level));
-    const auto passes = [&](const EvidenceCurve& curve) { return curve.is_safe(level, options); };
+    const auto passes = [&](const EvidenceCurve& curve) { return curve.load(level, options) <= 1; };
     if (options.risk > 0 && std::ranges::all_of(curves, passes)) {
       safe = {level, options};
     } else {
@@ -172,23 +186,8 @@ std::optional<SafeLevel> certify(const StageSpec& spec, std::span<const Trial> h
     }
   }
   if (!safe) return safe;
-  const Count found = recall_curve(spec.label, held_out)[safe->level];
+  const Count found = recall_curve(spec.label, views.front().trials)[safe->level];
   return found.events == 0 && found.trials > 0 ? std::nullopt : safe;
-}
-
-void require_enough_flows(std::span<const Task> tasks, const Split& split, double risk) {
-  std::vector<std::string> lines;
-  for (const Task& task : tasks) {
-    for (const StageSpec& spec : task.specs) {
-      for (const Constraint& constraint : spec.constraints) {
-        if (auto text = missing_flows(task, constraint, split, risk)) lines.push_back(*text);
-      }
-    }
-  }
-  if (lines.empty()) return;
-  throw TooFewFlows(fmt::format(
-      "too few flows to certify, so no model was written. Add flows or loosen the limit:\n  {}",
-      fmt::join(lines, "\n  ")));
 }
 
 }  // namespace flowsieve

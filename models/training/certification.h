@@ -5,39 +5,58 @@
 #include <span>
 #include <vector>
 
-#include "models/training/split.h"
 #include "models/training/stage_specs.h"
+#include "models/training/views.h"
 
 namespace flowsieve {
 
 struct CertifyOptions {
   double risk = 0.05;  // the chance that one limit's bound is wrong
   bool drift_margin = true;
-  // Whether a level must also pass on just the flows that fill their window. Requiring both costs
-  // no more risk.
-  bool full_windows = false;
 };
 
-std::vector<Trial> with_full_windows(std::span<const Trial> trials);
+// What one stage does with the flows of one view.
+struct ViewTrials {
+  ViewKind kind = ViewKind::kLater;
+  std::vector<Trial> trials;
+};
 
-// The evidence for one limit at any threshold.
+// The trials in the rate's denominator if the stage makes no mistake, and how many independent ones
+// they are worth at most, given their weights and repeats.
+struct EvidenceSize {
+  std::uint64_t flows = 0;
+  double independent = 0;
+};
+
+EvidenceSize size_of_evidence(const Constraint& constraint, std::span<const Trial> trials);
+
+// The evidence for one limit in one view, at any threshold.
 class EvidenceCurve {
  public:
-  EvidenceCurve(const Constraint& constraint, std::span<const Trial> trials);
+  EvidenceCurve(const Constraint& constraint, const ViewTrials& view);
 
   // Leaves `Evidence::limit` to the caller, who knows the names of the classes.
   Evidence at(Level level, CertifyOptions options) const;
 
-  bool is_safe(Level level, CertifyOptions options) const;
+  // The share of the limit that the bound and the margin take. A level is safe up to 1.
+  double load(Level level, CertifyOptions options) const;
 
  private:
+  double burst_factor(Level level) const;
   double drift(Level level, const Evidence& evidence) const;
 
   Constraint constraint_;
+  ViewKind kind_;
   std::uint64_t negatives_;
-  Curve errors_;
-  std::vector<double> dispersions_;
-  double least_dispersion_ = 1;
+  std::vector<ClusteredRate> errors_;
+  bool has_flows_;
+  double least_factor_ = 1;
+  std::uint64_t errors_to_see_bursts_;
+  Level bursts_seen_at_;
+
+  // Most levels add no trial, and a bound takes long to work out.
+  mutable std::array<double, 3> last_bound_of_{};
+  mutable double last_bound_ = 1;
 };
 
 // What is settled before the held-out flows are looked at.
@@ -55,12 +74,9 @@ struct SafeLevel {
 
 // A fixed-sequence test of the levels, from strict to loose. A level that passes hands its risk on
 // to the next, and one that fails loses it, so the risk is spent once however many levels are
-// tried. Gives nothing if no safe level finds a flow of the class.
-std::optional<SafeLevel> certify(const StageSpec& spec, std::span<const Trial> held_out,
+// tried. A level must pass in every view, and requiring them all costs no more risk. Gives nothing
+// if no safe level finds a flow of the class.
+std::optional<SafeLevel> certify(const StageSpec& spec, std::span<const ViewTrials> views,
                                  TestPlan plan, CertifyOptions options);
-
-// Throws TooFewFlows, saying how many more of which class it takes, if some limit could not be
-// certified even by a stage that makes no mistake.
-void require_enough_flows(std::span<const Task> tasks, const Split& split, double risk);
 
 }  // namespace flowsieve

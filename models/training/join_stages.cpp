@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/training/advice.h"
 #include "models/training/stages.h"
 #include "models/training/tuning.h"
 
@@ -12,8 +13,13 @@ class ChainBuilder {
   ChainBuilder(const TrainingContext& context, const Task& task)
       : context_(context),
         task_(task),
-        tuning_(trial_flows(context.split.tuning)),
-        held_out_(trial_flows(context.split.held_out)) {}
+        tuning_(context.profiles, task.labels, plain_view(context.split.tuning)) {
+    for (const View& view : context.views) {
+      viewed_.emplace_back(context.profiles, task.labels, view);
+      chain_.evidence.push_back({view.kind});
+    }
+    if (context.views.empty()) chain_.evidence.emplace_back();
+  }
 
   // Where two stages fire on a flow, the one that is right should come first.
   std::vector<std::size_t> choose_order(std::span<const StageFits> fits) const {
@@ -49,27 +55,33 @@ class ChainBuilder {
   }
 
   void append(const StageSpec& spec, const StageFits& fits) {
-    const bool certifying = context_.rule == Rule::kCertified && !spec.constraints.empty();
-    const std::vector<Trial> trials = (certifying ? held_out_ : tuning_).trials(fits.final);
+    const CertifyOptions options = context_.certify_options;
+    std::vector<ViewTrials> views;
+    for (std::size_t at = 0; at < viewed_.size(); ++at)
+      views.push_back({context_.views[at].kind, viewed_[at].trials(fits.final)});
+    const bool certifying = !views.empty() && !spec.constraints.empty();
+    // The final fit may have seen the tuning flows. The chosen one has not.
+    if (views.empty()) views.push_back({.trials = tuning_.trials(fits.chosen)});
+
     const Level loosest = fits.final.loosest;
     const std::optional<SafeLevel> safe =
-        certifying ? certify(spec, trials, plan_tests(spec, tuning_.trials(fits.chosen), loosest),
-                             context_.certify_options)
-                   : SafeLevel{std::min(tuned_level(spec, fits.chosen), loosest),
-                               context_.certify_options};
+        certifying
+            ? certify(spec, views, plan_tests(spec, tuning_.trials(fits.chosen), loosest), options)
+            : SafeLevel{std::min(tuned_level(spec, fits.chosen), loosest), options};
     for (const Constraint& constraint : spec.constraints) {
-      chain_.evidence.push_back(evidence_for(constraint, trials, safe));
-      chain_.full_window_evidence.push_back(
-          evidence_for(constraint, with_full_windows(trials), safe));
+      for (std::size_t at = 0; at < views.size(); ++at)
+        chain_.evidence[at].limits.push_back(evidence_for(constraint, views[at], safe));
     }
 
     Stage& stage = chain_.stages.emplace_back(fits.final.stage);
     if (safe) {
       stage.threshold = threshold_of(safe->level);
-      held_out_.add_stage(fits.final, safe->level);
+      stage.recall = recall_of(spec.label, views.front().trials, safe->level);
+      for (TrialFlows& flows : viewed_) flows.add_stage(fits.final, safe->level);
       tuning_.add_stage(fits.chosen, safe->level);
     } else {
       stage.enabled = false;
+      stage.advice = why_disabled(task_, spec, views, loosest, options);
       stage.gaussian.reset();
       stage.match.reset();
     }
@@ -83,20 +95,30 @@ class ChainBuilder {
     return std::ranges::find(task_.specs, label, &StageSpec::label) - task_.specs.begin();
   }
 
-  TrialFlows trial_flows(const Rows& rows) const {
-    std::vector<std::uint32_t> blocks;
-    if (context_.split.kind != SplitKind::kStratified) blocks = time_blocks(context_.dataset, rows);
-    return {context_.profiles, task_.labels, rows, blocks, context_.dataset.filled_window};
+  std::optional<Recall> recall_of(ClassId label, std::span<const Trial> trials, Level level) const {
+    const Dataset& dataset = context_.dataset;
+    const Rows& rows = viewed_.empty() ? context_.split.tuning : context_.views.front().rows;
+    const Count flows = recall_curve(label, trials)[level];
+    if (flows.trials == 0) return std::nullopt;
+    Count bytes;
+    for (std::size_t at = 0; dataset.covers(dataset.bytes) && at < rows.size(); ++at) {
+      if (trials[at].label != label) continue;
+      bytes.trials += dataset.bytes[rows[at]];
+      if (trials[at].level <= level) bytes.events += dataset.bytes[rows[at]];
+    }
+    Recall recall{static_cast<float>(flows.rate())};
+    if (bytes.trials > 0) recall.bytes = static_cast<float>(bytes.rate());
+    return recall;
   }
 
   Level tuned_level(const StageSpec& spec, const Fit& fit) const {
     return best_threshold(spec, tuning_.trials(fit), fit.loosest, context_.tightening()).level;
   }
 
-  Evidence evidence_for(const Constraint& constraint, std::span<const Trial> trials,
+  Evidence evidence_for(const Constraint& constraint, const ViewTrials& view,
                         const std::optional<SafeLevel>& safe) const {
     Evidence evidence;  // a stage that never fires makes no error
-    if (safe) evidence = EvidenceCurve(constraint, trials).at(safe->level, safe->options);
+    if (safe) evidence = EvidenceCurve(constraint, view).at(safe->level, safe->options);
     evidence.limit = limit_of(constraint, task_.names);
     return evidence;
   }
@@ -104,7 +126,7 @@ class ChainBuilder {
   const TrainingContext& context_;
   const Task& task_;
   TrialFlows tuning_;
-  TrialFlows held_out_;
+  std::vector<TrialFlows> viewed_;  // by view
   TrainedChain chain_;
 };
 

@@ -28,7 +28,7 @@ class StageTrainer {
         spec_(spec),
         positives_(positives_in(context.split.training)),
         gate_(common_protocol(context.profiles, positives_)),
-        tuning_(context.profiles, task.labels, context.split.tuning) {}
+        tuning_(context.profiles, task.labels, plain_view(context.split.tuning)) {}
 
   StageFits train(const Learner& learner, const std::function<void()>& on_candidate) const {
     StageProblem problem{.fitting = examples_in(context_.split.fitting), .seed = context_.seed};

@@ -57,7 +57,7 @@ struct TrainOptions {
   Rule rule = Rule::kCertified;
   double confidence = 0.95;
   bool drift_margin = true;
-  bool full_windows = false;  // certify each limit over the flows that fill their window, too
+  bool full_windows = true;  // certify each limit over the flows that fill their window, too
   std::uint64_t seed = 1;
 
   // Called often, by one thread at a time.

@@ -1,18 +1,25 @@
 #include "models/training/split.h"
 
 #include <algorithm>
+#include <map>
 #include <random>
+#include <set>
+#include <unordered_set>
+
+#include "models/statistics/binomial.h"
 
 namespace flowsieve {
 namespace {
 
 constexpr double kTuningShare = 0.25;  // of the flows that are not held out
-constexpr std::uint32_t kLeastBlocks = 20;
+constexpr std::size_t kOneClientIn = 3;
+constexpr std::size_t kOneStretchIn = 5;
+constexpr std::size_t kStretches = 1000;  // of each label, held out or not
+constexpr double kBusyShare = 0.1;        // of all flows, for one client
 
 // A class's FDR has only that class's own flows for evidence, so it gains from a larger share.
-double held_out_share(const TrainOptions& options) {
-  if (options.rule != Rule::kCertified || (options.limits.empty() && !options.large_flows))
-    return 0;
+double latest_share(const TrainOptions& options) {
+  if (!certifies(options)) return 0;
   return std::ranges::count(options.limits, Rate::kFdr, &LimitRequest::rate) > 0 ? 0.5 : 0.4;
 }
 
@@ -30,39 +37,148 @@ Rows take_last(Rows& rows, std::size_t count) {
   return take(rows, [first = rows.size() - count](Row row) { return row >= first; });
 }
 
-Rows take_latest(const Dataset& dataset, Rows& rows, double share) {
-  std::vector<std::int64_t> to_keep(dataset.names.size());
-  for (const Row row : rows) ++to_keep[index_of(dataset.labels[row])];
-  for (std::int64_t& count : to_keep) {
-    count -= static_cast<std::int64_t>(static_cast<double>(count) * share);
-  }
-  return take(rows, [&](Row row) { return --to_keep[index_of(dataset.labels[row])] < 0; });
+std::vector<std::size_t> count_labels(const Dataset& dataset, const Rows& rows) {
+  std::vector<std::size_t> counts(dataset.names.size());
+  for (const Row row : rows) ++counts[index_of(dataset.labels[row])];
+  return counts;
 }
 
-Split split_with(const Dataset& dataset, const TrainOptions& options, double share_to_hold_out) {
-  Split split{.held_out_share = share_to_hold_out};
+// Takes the rows for which `taken(place, count)` holds, of a row's place among those of its label.
+Rows take_by_place(const Dataset& dataset, Rows& rows, auto taken) {
+  const std::vector<std::size_t> counts = count_labels(dataset, rows);
+  std::vector<std::size_t> places(counts.size());
+  return take(rows, [&](Row row) {
+    const std::size_t label = index_of(dataset.labels[row]);
+    return taken(places[label]++, counts[label]);
+  });
+}
+
+Rows take_latest(const Dataset& dataset, Rows& rows, double share) {
+  return take_by_place(dataset, rows, [&](std::size_t place, std::size_t count) {
+    return place >= count - static_cast<std::size_t>(static_cast<double>(count) * share);
+  });
+}
+
+Rows take_stretches(const Dataset& dataset, Rows& rows) {
+  return take_by_place(dataset, rows, [](std::size_t place, std::size_t count) {
+    return place * std::min(kStretches, count) / count % kOneStretchIn == kOneStretchIn / 2;
+  });
+}
+
+// Takes the rows that are among `originals`, or copies of one.
+Rows take_copies(const Dataset& dataset, Rows& rows, const Rows& originals) {
+  std::unordered_set<std::uint64_t> identities;
+  for (const Row row : originals) identities.insert(dataset.origins[row].identity);
+  return take(rows, [&](Row row) { return identities.contains(dataset.origins[row].identity); });
+}
+
+// Takes clients of every size but the busiest. Each label keeps half of its rows, since a class may
+// be one device.
+Rows take_clients(const Dataset& dataset, Rows& rows) {
+  std::unordered_map<std::optional<std::uint64_t>, Rows> rows_of;
+  for (const Row row : rows) rows_of[dataset.origins[row].client].push_back(row);
+  std::vector<std::size_t> spare = count_labels(dataset, rows);
+  for (std::size_t& count : spare) count /= 2;
+  const std::vector<ClientFlows> clients = clients_of(dataset, rows);
+  std::unordered_set<std::optional<std::uint64_t>> taken;
+  for (std::size_t rank = 1; rank < clients.size(); rank += kOneClientIn) {
+    const std::vector<std::size_t> counts = count_labels(dataset, rows_of[clients[rank].client]);
+    if (!std::ranges::equal(counts, spare, std::less_equal{})) continue;
+    std::ranges::transform(spare, counts, spare.begin(), std::minus{});
+    taken.insert(clients[rank].client);
+  }
+  return take(rows, [&](Row row) { return taken.contains(dataset.origins[row].client); });
+}
+
+// Takes a sample of the rows, and weighs it to stand for them all. Where there are many clients it
+// is some of those, which serves two views at once. Rows that they cannot stand for, such as a busy
+// client's, are sampled in short stretches.
+void take_sample(const Dataset& dataset, Rows& rows, std::span<const ClientFlows> clients,
+                 Split& split) {
+  const auto weigh = [&](const Rows& sample, const Rows& rest) {
+    const std::vector<std::size_t> taken = count_labels(dataset, sample);
+    const std::vector<std::size_t> left = count_labels(dataset, rest);
+    for (const Row row : sample) {
+      const std::size_t label = index_of(dataset.labels[row]);
+      split.weights[row] += static_cast<float>(left[label]) / static_cast<float>(taken[label]);
+    }
+  };
+  Rows represented;
+  if (clients.size() >= kEnoughClients) {
+    std::unordered_set<std::optional<std::uint64_t>> apart{std::nullopt};
+    std::size_t flows = 0;
+    for (const ClientFlows& client : clients) flows += client.flows;
+    for (const ClientFlows& client : clients) {
+      if (Count{client.flows, flows}.rate() > kBusyShare) apart.insert(client.client);
+    }
+    Rows ordinary = rows;
+    take(ordinary, [&](Row row) { return apart.contains(dataset.origins[row].client); });
+    const Rows sample = take_clients(dataset, ordinary);
+    weigh(sample, ordinary);
+    const std::vector<std::size_t> sampled = count_labels(dataset, sample);
+    take_copies(dataset, rows, sample);
+    represented = take(rows, [&](Row row) {
+      return sampled[index_of(dataset.labels[row])] > 0 &&
+             !apart.contains(dataset.origins[row].client);
+    });
+  }
+  if (split.kind == SplitKind::kTime) weigh(take_stretches(dataset, rows), rows);
+  rows.insert(rows.end(), represented.begin(), represented.end());
+}
+
+// Moves the held-out rows from `rows` to the split. It decides on the first of each row's copies.
+void hold_out(const Dataset& dataset, Rows& rows, double share, bool for_views, Split& split) {
+  std::unordered_map<std::uint64_t, Row> first_copies;
+  Rows firsts = rows;
+  take(firsts, [&](Row row) {
+    return !first_copies.try_emplace(dataset.origins[row].identity, row).second;
+  });
+  const std::vector<ClientFlows> clients = clients_of(dataset, firsts);
+
+  Rows all = rows;
+  split.latest = take_copies(dataset, all, take_latest(dataset, firsts, share));
+  split.weights.assign(dataset.size(), 1);
+  if (for_views) take_sample(dataset, firsts, clients, split);
+  split.held_out = std::move(rows);
+  rows = take_copies(dataset, split.held_out, firsts);
+  for (const Row row : split.held_out)
+    split.weights[row] = split.weights[first_copies[dataset.origins[row].identity]];
+}
+
+// Whether most rows have a start, and not all the same.
+bool is_timed(const Dataset& dataset) {
+  std::vector<Time> starts = dataset.starts;
+  std::erase(starts, kNoStart);
+  return 2 * starts.size() >= dataset.size() &&
+         std::ranges::adjacent_find(starts, std::not_equal_to{}) != starts.end();
+}
+
+Split split_with(const Dataset& dataset, const TrainOptions& options, double share,
+                 bool for_views) {
+  Split split{.kind = is_timed(dataset) ? SplitKind::kTime : SplitKind::kStratified};
   Rows rows = all_rows(dataset);
-  const bool timed =
-      dataset.covers(dataset.starts) &&
-      std::ranges::adjacent_find(dataset.starts, std::not_equal_to{}) != dataset.starts.end();
-  if (timed) {
+  if (split.kind == SplitKind::kTime) {
     std::ranges::stable_sort(rows, {}, [&](Row row) { return dataset.starts[row]; });
   } else {
-    split.kind = SplitKind::kStratified;
     std::ranges::shuffle(rows, std::mt19937_64(options.seed));
   }
 
   if (options.given_held_out > 0) {
-    if (split.held_out_share == 0) throw BadRequest("--certify-on needs a limit to certify");
-    if (!timed) throw BadRequest("--certify-on needs each flow's start, to measure bursts");
-    split.kind = SplitKind::kGiven;
-    split.held_out_share = 1;
+    if (share == 0) throw BadRequest("--certify-on needs a limit to certify");
     split.held_out = take_last(rows, options.given_held_out);
+    if (split.kind != SplitKind::kTime || !is_timed(subset(dataset, split.held_out)))
+      throw BadRequest("--certify-on needs the flows' starts, to measure bursts");
+    split.kind = SplitKind::kGiven;
   }
   if (options.given_tuning > 0) split.tuning = take_last(rows, options.given_tuning);
-  if (split.held_out.empty()) split.held_out = take_latest(dataset, rows, split.held_out_share);
+  if (split.kind != SplitKind::kGiven && share > 0)
+    hold_out(dataset, rows, share, for_views, split);
   split.training = rows;
   split.training.insert(split.training.end(), split.tuning.begin(), split.tuning.end());
+  if (split.kind == SplitKind::kGiven) {
+    take_copies(dataset, split.held_out, split.training);
+    split.latest = split.held_out;
+  }
   if (split.tuning.empty()) split.tuning = take_latest(dataset, rows, kTuningShare);
   split.fitting = std::move(rows);
   return split;
@@ -70,17 +186,38 @@ Split split_with(const Dataset& dataset, const TrainOptions& options, double sha
 
 }  // namespace
 
+std::vector<ClientFlows> clients_of(const Dataset& dataset, const Rows& rows) {
+  const bool any_answered =
+      std::ranges::any_of(rows, [&](Row row) { return dataset.origins[row].answered; });
+  std::map<std::uint64_t, std::size_t> flows;
+  std::set<std::uint64_t> answered;
+  for (const Row row : rows) {
+    const Origin& origin = dataset.origins[row];
+    if (!origin.client) continue;
+    ++flows[*origin.client];
+    if (origin.answered || !any_answered) answered.insert(*origin.client);
+  }
+  std::vector<ClientFlows> clients;
+  clients.reserve(answered.size());
+  for (const std::uint64_t client : answered) clients.push_back({client, flows[client]});
+  std::ranges::stable_sort(clients, std::greater{}, &ClientFlows::flows);
+  return clients;
+}
+
+bool certifies(const TrainOptions& options) {
+  return options.rule == Rule::kCertified && (!options.limits.empty() || options.large_flows);
+}
+
 Split split_rows(const Dataset& dataset, const TrainOptions& options) {
-  return split_with(dataset, options, held_out_share(options));
+  return split_with(dataset, options, latest_share(options), /*for_views=*/true);
 }
 
 Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t seed) {
-  return split_with(dataset, {.seed = seed}, share_to_hold_out);
+  return split_with(dataset, {.seed = seed}, share_to_hold_out, /*for_views=*/false);
 }
 
 Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed) {
-  std::vector<std::uint64_t> quotas(dataset.names.size());
-  for (const Row row : rows) ++quotas[index_of(dataset.labels[row])];
+  std::vector<std::size_t> quotas = count_labels(dataset, rows);
   // Rounding the running total, not each quota, makes them add up.
   std::uint64_t seen = 0;
   std::uint64_t given = 0;
@@ -99,27 +236,6 @@ Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std:
     sample.push_back(row);
   }
   return sample;
-}
-
-std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows) {
-  std::vector<std::uint32_t> blocks(rows.size());
-  if (rows.empty() || !dataset.covers(dataset.starts)) return blocks;
-  const auto hour = [&](std::size_t index) {
-    return std::chrono::floor<std::chrono::hours>(dataset.starts[rows[index]]);
-  };
-  // One hour with most of the flows would leave nothing to compare it with.
-  const std::size_t crowded = rows.size() / 4;
-  std::size_t busiest = 0;
-  for (std::size_t index = 1, first = 0; index < rows.size(); ++index) {
-    if (hour(index) != hour(index - 1)) first = index;
-    blocks[index] = blocks[index - 1] + (first == index);
-    busiest = std::max(busiest, index - first);
-  }
-  if (blocks.back() + 1 >= kLeastBlocks && busiest < crowded) return blocks;
-  for (std::size_t index = 0; index < rows.size(); ++index) {
-    blocks[index] = static_cast<std::uint32_t>(index * kLeastBlocks / rows.size());
-  }
-  return blocks;
 }
 
 }  // namespace flowsieve

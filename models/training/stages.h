@@ -18,6 +18,7 @@ struct TrainingContext {
   const Dataset& dataset;
   const Profiles& profiles;
   const Split& split;
+  std::span<const View> views;  // none unless there is a limit to certify
   Rule rule;
   CertifyOptions certify_options;
   std::uint64_t seed;
@@ -29,48 +30,35 @@ struct TrainingContext {
 // The flows on which stages are tried. It knows which of them the stages so far have taken.
 class TrialFlows {
  public:
-  TrialFlows(const Profiles& profiles, std::span<const ClassId> labels, const Rows& rows,
-             std::span<const std::uint32_t> blocks = {},
-             const std::vector<bool>& filled_window = {}) {
-    for (std::size_t index = 0; index < rows.size(); ++index) {
-      const Row row = rows[index];
-      flows_.push_back({profiles.of_row[row], labels[row], blocks.empty() ? 0 : blocks[index],
-                        filled_window.empty() || filled_window[row]});
-    }
+  TrialFlows(const Profiles& profiles, std::span<const ClassId> labels, const View& view)
+      : blank_(view.labelled(labels)), taken_(view.rows.size()) {
+    for (const Row row : view.rows) profiles_.push_back(profiles.of_row[row]);
   }
 
   // What the stage would do with each flow, if it came next in the chain.
   std::vector<Trial> trials(const Fit& fit) const {
-    std::vector<Trial> trials;
-    trials.reserve(flows_.size());
-    for (const Entry& flow : flows_) {
-      trials.push_back({flow.label, flow.taken ? kNever : fit.levels[flow.profile], flow.block,
-                        flow.filled_window});
-    }
+    std::vector<Trial> trials = blank_;
+    for (std::size_t at = 0; at < trials.size(); ++at)
+      trials[at].level = taken_[at] ? kNever : fit.levels[profiles_[at]];
     return trials;
   }
 
   // Takes the flows on which the stage fires at that level.
   void add_stage(const Fit& fit, Level level) {
-    for (Entry& flow : flows_) flow.taken |= fit.levels[flow.profile] <= level;
+    for (std::size_t at = 0; at < taken_.size(); ++at) {
+      if (fit.levels[profiles_[at]] <= level) taken_[at] = true;
+    }
   }
 
  private:
-  struct Entry {
-    Profile profile;
-    ClassId label;
-    std::uint32_t block;
-    bool filled_window;
-    bool taken = false;
-  };
-
-  std::vector<Entry> flows_;
+  std::vector<Trial> blank_;
+  std::vector<Profile> profiles_;
+  std::vector<bool> taken_;
 };
 
 struct TrainedChain {
   std::vector<Stage> stages;
-  std::vector<Evidence> evidence;
-  std::vector<Evidence> full_window_evidence;
+  std::vector<ViewEvidence> evidence;  // for each view or, with none, from tuning
 };
 
 // `on_candidate` is called for each one that is tried.

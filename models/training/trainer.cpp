@@ -10,6 +10,7 @@
 #include "models/evaluation/row_classifier.h"
 #include "models/evaluation/wording.h"
 #include "models/tabular/question_search.h"
+#include "models/training/advice.h"
 #include "models/training/axis_selection.h"
 #include "models/training/candidate_features.h"
 #include "models/training/certification.h"
@@ -48,6 +49,23 @@ void require_fitting_flows(const Task& task, const Split& split) {
     throw BadRequest(fmt::format("{} has no flows to fit on; add some to the INPUTs",
                                  in_quotes(task.names.name(spec.label))));
   }
+}
+
+void require_evidence(const Dataset& dataset, std::span<const Task> tasks,
+                      std::span<const View> views, double risk) {
+  std::vector<std::string> lines;
+  for (const Task& task : tasks) {
+    for (const StageSpec& spec : task.specs) {
+      for (const Constraint& constraint : spec.constraints) {
+        if (auto text = missing_evidence(dataset, task, constraint, views, risk))
+          lines.push_back(*text);
+      }
+    }
+  }
+  if (lines.empty()) return;
+  throw TooFewFlows(fmt::format(
+      "too few flows to certify, so no model was written. Add flows or loosen the limit:\n  {}",
+      fmt::join(lines, "\n  ")));
 }
 
 std::size_t count_limits(std::span<const Task> tasks) {
@@ -180,26 +198,43 @@ Baseline record_baseline(const Model& model, const Dataset& dataset, const Rows&
   return baseline;
 }
 
+void add_views(Certificate& certificate, std::span<const ViewEvidence> evidence,
+               const Dataset& dataset, const TrainOptions& options) {
+  if (!options.table) certificate.clients = count_clients(dataset);
+  // Where every flow fills its window, they have no view of their own.
+  const bool all_open = std::ranges::count(dataset.filled_window, false) == 0;
+  if (!options.table && all_open) certificate.full_windows = certificate.limits;
+  certificate.views.emplace();
+  for (const ViewEvidence& view : evidence.subspan(1)) {
+    if (view.view == ViewKind::kOpen) {
+      certificate.full_windows = view.limits;
+    } else {
+      certificate.views->push_back(view);
+    }
+  }
+}
+
 Model train_on_features(const Dataset& dataset, const TrainOptions& options) {
   std::vector<Task> tasks{class_task(dataset, options)};
   if (options.large_flows) tasks.push_back(large_flow_task(dataset, *options.large_flows));
 
   const std::size_t limits = count_limits(tasks);
   const Split split = split_rows(dataset, options);
-  const bool certifying = split.held_out_share > 0;
+  const bool certifying = certifies(options);
   const CertifyOptions certify_options{
       .risk = (1 - options.confidence) / static_cast<double>(std::max<std::size_t>(limits, 1)),
-      .drift_margin = certifying && options.drift_margin,
-      .full_windows = options.full_windows};
-  if (options.full_windows && !certifying)
-    throw BadRequest("--full-windows needs a limit to certify");
+      .drift_margin = certifying && options.drift_margin};
   require_fitting_flows(tasks.front(), split);
-  if (certifying) require_enough_flows(tasks, split, certify_options.risk);
+  std::vector<View> views;
+  if (certifying) {
+    views = views_of(dataset, split, options);
+    require_evidence(dataset, tasks, views, certify_options.risk);
+  }
   if (options.large_flows) require_both_sizes(tasks.back(), split, options.large_flows->over_bytes);
 
   const Profiles profiles =
       find_profiles(dataset, with_stage_features(options.features, options.stage_axes));
-  const TrainingContext context{dataset,      profiles,        split,
+  const TrainingContext context{dataset,      profiles,        split,       views,
                                 options.rule, certify_options, options.seed};
   Model model{.table = options.table,
               .window = dataset.window,
@@ -209,20 +244,19 @@ Model train_on_features(const Dataset& dataset, const TrainOptions& options) {
   const auto learner = prepare_kernel(context, tasks.front(), options, model);
   std::vector<TrainedChain> chains = train_chains(context, learner.get(), tasks, options);
 
-  const Rows& measured = certifying ? split.held_out : split.tuning;
+  const Rows& measured = certifying ? split.latest : split.tuning;
   model.stages = std::move(chains.front().stages);
   if (unit_axes(model).size() > kMaxAxes)
     throw BadRequest(
         fmt::format("the stages read over {} axes in all; name fewer features", kMaxAxes));
   if (limits > 0) {
     model.certificate = {options.rule, options.confidence, split.kind, mix_of(dataset, measured),
-                         std::move(chains.front().evidence)};
-    if (options.full_windows)
-      model.certificate->full_windows = std::move(chains.front().full_window_evidence);
+                         chains.front().evidence.front().limits};
+    if (certifying) add_views(*model.certificate, chains.front().evidence, dataset, options);
   }
   if (options.large_flows) {
     model.large_flows = {options.large_flows->over_bytes, std::move(chains.back().stages.front())};
-    model.certificate->large_flows = chains.back().evidence.front();
+    model.certificate->large_flows = chains.back().evidence.front().limits.front();
   }
   model.baseline = record_baseline(model, dataset, measured);
   return model;

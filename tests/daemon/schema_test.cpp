@@ -137,13 +137,17 @@ TEST(Schema, OfTheModelAgreesWithItsReader) {
   const Stage stage{
       .name = "a",
       .protocol = Protocol::kUdp,
-      .gaussian = SupportVectors{.coefficients = {1}, .coordinates = {2}, .axes = axes}};
+      .gaussian = SupportVectors{.coefficients = {1}, .coordinates = {2}, .axes = axes},
+      .recall = Recall{0.5, 0.25},
+      .advice = "c"};
   const Evidence evidence{.limit = {Rate::kFar, "a", "b", 0.01}};
   const Model gaussian{.axes = axes,
                        .certificate = Certificate{.mix = {{"a", 1}},
                                                   .limits = {evidence},
                                                   .full_windows = {{evidence}},
-                                                  .large_flows = evidence},
+                                                  .large_flows = evidence,
+                                                  .views = {{{ViewKind::kAll, {evidence}}}},
+                                                  .clients = 3},
                        .large_flows = LargeFlowStage{1, stage},
                        .stages = {stage},
                        .baseline = Baseline{.bins = 1, .classes = {{"a", {1}}}}};

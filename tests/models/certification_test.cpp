@@ -7,6 +7,7 @@
 #include "models/statistics/curves.h"
 #include "models/training/trainer.h"
 #include "tests/models/made_up.h"
+#include "tests/models/untidy_inputs.h"
 
 namespace flowsieve::test {
 namespace {
@@ -117,6 +118,36 @@ TEST(Simulation, TheDriftMarginComesOnTop) {
             simulate(trainings() / 4, 4, Rule::kCertified, false).recall);
 }
 
+// `./dev bench untidy` runs fifty seeds, with both kernels and with more flows.
+class UntidyInput : public testing::TestWithParam<InputKind> {};
+
+TEST_P(UntidyInput, KeepsItsLimitOnFreshFlowsOrIsDeclined) {
+  const TrainingResults results = train_on(GetParam(), Kernel::kMatch, 6000, 3);
+  EXPECT_EQ(results.broken, 0) << "the highest FAR is " << results.highest_far;
+  if (!GetParam().name.starts_with("Independent")) return;
+  EXPECT_EQ(results.declined, 0);
+  EXPECT_GT(results.recall, 0.88);
+}
+
+INSTANTIATE_TEST_SUITE_P(EachKind, UntidyInput, testing::ValuesIn(input_kinds()),
+                         [](const auto& test) { return std::string(test.param.name); });
+
+// With this many flows no view is too thin, so each must set the threshold.
+TEST(UntidyInputs, KeepTheLimitWhereTheyAreLargeEnoughToCertify) {
+  for (const InputKind& kind : input_kinds()) {
+    if (!kind.name.starts_with("OneBusy") && kind.name != "MostlyShortFlows") continue;
+    const TrainingResults results = train_on(kind, Kernel::kMatch, 50'000, 1);
+    EXPECT_EQ(results.declined + results.broken, 0) << kind.name;
+  }
+}
+
+TEST(UntidyInputs, KeepTheLimitWithTheGaussianKernel) {
+  const auto kinds = input_kinds();
+  const TrainingResults results = train_on(
+      *std::ranges::find(kinds, "AppsInTurn", &InputKind::name), Kernel::kGaussian, 3000, 1);
+  EXPECT_EQ(results.declined + results.broken, 0);
+}
+
 TEST(DriftMargin, DoesNotGrowWithTheNumberOfFlows) {
   // An FDR of 5% that swings between 4% and 6%. The more flows, the larger its burst factor.
   std::vector<Trial> trials;
@@ -125,7 +156,8 @@ TEST(DriftMargin, DoesNotGrowWithTheNumberOfFlows) {
     const std::uint32_t block = flow / 5000;
     trials.push_back({flow % 100 < 4 + block % 2 * 2 ? ClassId::kUnknown : ClassId{1}, 0, block});
   }
-  const Evidence evidence = EvidenceCurve({Rate::kFdr, ClassId{1}, {}, 0.2}, trials).at(0, {});
+  const Evidence evidence =
+      EvidenceCurve({Rate::kFdr, ClassId{1}, {}, 0.2}, {.trials = trials}).at(0, {});
   EXPECT_GT(evidence.burst_factor, 10);
   EXPECT_NEAR(evidence.bound + evidence.drift_margin, 0.125, 0.001);
 }
@@ -137,10 +169,10 @@ TEST(Dispersion, IsOneForEvenErrorsAndTheirNumberForOneBurst) {
     for (std::uint32_t flow = 0; flow < 20'000; ++flow) {
       trials.push_back({ClassId::kUnknown, is_error(flow) ? Level{0} : kNever, flow / 1000});
     }
-    return dispersion_curve({.called = ClassId{1}}, trials).front();
+    return clustered_error_curve({.called = ClassId{1}}, trials).front().dispersion;
   };
   EXPECT_EQ(dispersion_with_errors_in([](std::uint32_t flow) { return flow % 1000 == 0; }), 1);
-  EXPECT_NEAR(dispersion_with_errors_in([](std::uint32_t flow) { return flow < 20; }), 20, 0.1);
+  EXPECT_NEAR(dispersion_with_errors_in([](std::uint32_t flow) { return flow < 20; }), 19.7, 0.1);
 }
 
 }  // namespace

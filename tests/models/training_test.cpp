@@ -1,4 +1,5 @@
 #include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
 
 #include "models/chain/chain.h"
 #include "models/chain/model_file.h"
@@ -65,7 +66,7 @@ TEST_P(EitherKernel, TheCertificateCountsWhatTheWholeChainDoes) {
   options.large_flows = {100'000};
   const Model model = train_model(dataset, options);
   const Evaluation evaluation =
-      evaluate_model(model, subset(dataset, split_rows(dataset, options).held_out));
+      evaluate_model(model, subset(dataset, split_rows(dataset, options).latest));
   std::vector<Evidence> certified = model.certificate->limits;
   certified.push_back(*model.certificate->large_flows);
   ASSERT_EQ(evaluation.limits.size(), 7);
@@ -87,7 +88,10 @@ TEST_P(EitherKernel, HeldOutFlowsSetThresholdsAndNothingElse) {
     std::ranges::copy(others.features[row], changed.features[row].begin());
   const auto without_thresholds = [&](const Dataset& flows) {
     Model model = train_model(flows, options);
-    for (Stage& stage : model.stages) stage.threshold = 0;
+    for (Stage& stage : model.stages) {
+      stage.threshold = 0;
+      stage.recall.reset();
+    }
     return std::tuple{model.axes, model.stages};
   };
   EXPECT_EQ(without_thresholds(dataset), without_thresholds(changed));
@@ -207,16 +211,56 @@ TEST(Training, CopesWithClassesOfOneFlowAndNeverMakesUnknownAClass) {
 TEST(Split, HoldsOutTheLatestOfEachLabelOrElseASeededShare) {
   Flows flows;
   for (int flow = 0; flow < 10; ++flow)
-    flows.add(flow < 5 ? "a" : "b", flow_of({9}), Time{std::chrono::hours(10 - flow)});
+    flows.add(flow < 5 ? "a" : "b", flow_of({9 + flow}), Time{std::chrono::hours(10 - flow)});
   TrainOptions options = options_for(Kernel::kMatch, {{Rate::kFar, "", 0.5}});
-  EXPECT_THAT(split_rows(flows.dataset, options).held_out, ElementsAre(6, 5, 1, 0));
+  EXPECT_THAT(split_rows(flows.dataset, options).latest, ElementsAre(6, 5, 1, 0));
 
-  flows.dataset.starts.clear();
+  flows.dataset.starts[4] = kNoStart;
+  EXPECT_THAT(split_rows(flows.dataset, options).latest, ElementsAre(6, 5, 1, 0));
+
+  std::ranges::fill(flows.dataset.starts, kNoStart);
   const Split split = split_rows(flows.dataset, options);
   EXPECT_EQ(split.kind, SplitKind::kStratified);
   EXPECT_THAT(count_labels(subset(flows.dataset, split.held_out)), ElementsAre(0, 2, 2));
   ++options.seed;
   EXPECT_NE(split_rows(flows.dataset, options).held_out, split.held_out);
+}
+
+RC_GTEST_PROP(Split, PartsEveryRowOnceKeepsCopiesTogetherAndWeighsTheSampleAsTheWhole,
+              (unsigned seed, bool timed)) {
+  std::mt19937 random(seed);
+  const unsigned clients = 1 + random() % 80;
+  Dataset dataset = flow_dataset();
+  for (int flow = 0; flow < 600; ++flow) {
+    FlowRow row{.observation = flow_of({1 + flow}),
+                .label = random() % 3 == 0 ? "a" : "b",
+                .client = std::to_string(random() % 4 == 0 ? 0 : random() % clients)};
+    if (timed) row.start = Time{std::chrono::seconds(random() % 100'000)};
+    add_flow(dataset, row);
+    add_flow(dataset, row);
+  }
+  const Split split = split_rows(dataset, options_for(Kernel::kMatch, {{Rate::kFar, "", 0.5}}));
+  std::vector<int> parts(dataset.size());
+  double weight = 0;
+  for (const Row row : split.training) parts[row] += 1;
+  for (const Row row : split.held_out) {
+    parts[row] += 2;
+    weight += split.weights[row];
+  }
+  for (Row row = 0; row < dataset.size(); ++row) {
+    RC_ASSERT(parts[row] == 1 || parts[row] == 2);
+    RC_ASSERT(parts[row] == parts[row ^ 1]);
+  }
+  if (timed) RC_ASSERT(std::abs(weight - static_cast<double>(dataset.size())) < 0.01);
+}
+
+TEST(Split, NeverCertifiesOnAGivenCopyOfATrainingFlow) {
+  Flows flows;
+  for (const int hour : {1, 2, 3, 4, 2, 5, 6})
+    flows.add("a", flow_of({9}), Time{std::chrono::hours(hour)});
+  TrainOptions options = options_for(Kernel::kMatch, {{Rate::kFar, "", 0.5}});
+  options.given_held_out = 3;
+  EXPECT_THAT(split_rows(flows.dataset, options).held_out, ElementsAre(5, 6));
 }
 
 TEST(Split, TakesTheRowsGivenForTuningAndCertifying) {
@@ -234,7 +278,7 @@ TEST(Split, TakesTheRowsGivenForTuningAndCertifying) {
   EXPECT_THROW(split_rows(flows.dataset, options), BadRequest);
 }
 
-TEST(Training, KeepsALimitOverFullWindowsWhenAsked) {
+TEST(Training, KeepsALimitOverFullWindowsUnlessToldNotTo) {
   // The look-alikes of `a` are 1% of the other flows, but 10% of those that fill their window.
   Flows flows;
   for (int flow = 0; flow < 10'000; ++flow) {
@@ -248,9 +292,9 @@ TEST(Training, KeepsALimitOverFullWindowsWhenAsked) {
         .limits.at(0)
         .errors;
   };
-  EXPECT_GT(errors(), 0);
-  options.full_windows = true;
   EXPECT_EQ(errors(), 0);
+  options.full_windows = false;
+  EXPECT_GT(errors(), 0);
 }
 
 TEST(Thinning, KeepsTheSquareRootOfRepeats) {

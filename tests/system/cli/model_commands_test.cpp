@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "tests/support/captures.h"
@@ -84,11 +85,81 @@ TEST_F(ModelCommands, TooFewFlowsLeaveTheOldModel) {
   EXPECT_EQ(read_file(model), "old");
 }
 
+// Flows that fill their window, from the host that `host_of` names. Each host has `kinds`
+// exchanges.
+std::string host_table(int flows, int kinds, const std::function<int(int)>& host_of) {
+  std::string table = "start,label,src_ip,data1,data2,data3,data4,data5,data6\n";
+  for (int flow = 0; flow < flows; ++flow) {
+    const int host = host_of(flow);
+    table += fmt::format("{},{},10.0.0.{},{},-{},{},-9,9,-9\n", 1'700'000'000 + 60 * flow,
+                         flow % 2 == 0 ? "voice" : "web", host, flow % 2 == 0 ? 160 : 517,
+                         100 + host, 1 + flow / 2 % kinds);
+  }
+  return table;
+}
+
+TEST_F(ModelCommands, TrainAndShowLeadWithEachClassItsLimitAndItsRecall) {
+  // One voice flow in ten looks like the other app, and has nine tenths of the bytes.
+  std::string text = app_table();
+  for (int flow = 0; flow < 1200; flow += 18)
+    text += fmt::format("{},voice,72900,519,-160,,,,\n", 1'700'000'001 + 60 * flow);
+  folder.write("apps.csv", text);
+  const Finished trained = train({"--classes", "voice", "--far", "2%"});
+  for (const std::string& out : {trained.err, run_flowsieve({"show", model}).out}) {
+    EXPECT_THAT(
+        out,
+        StartsWith("Classes: 1 on, 0 disabled. Their limits are certified with 95% confidence."));
+    EXPECT_THAT(
+        lines_of(out).at(3),
+        testing::MatchesRegex("voice +on +at most 2% of other flows get this name +90.2% +10.2%"));
+  }
+}
+
+TEST_F(ModelCommands, ACertificateSaysWhoseTrafficItSpeaksOf) {
+  const auto scope = [&](const std::function<int(int)>& host_of) {
+    folder.write("apps.csv", host_table(3000, 1000, host_of));
+    const Finished trained = train({"--classes", "voice", "--far", "2%", "--kernel", "match"});
+    EXPECT_EQ(trained.status, 0) << trained.err;
+    return run({"tr", "\n", " "}, run_flowsieve({"show", model}).out).out;
+  };
+  EXPECT_THAT(scope([](int flow) { return flow == 7 ? 2 : 1; }), HasSubstr("only of that client"));
+  EXPECT_THAT(scope([](int flow) { return flow % 7; }), HasSubstr("only of the input's 7 clients"));
+  EXPECT_THAT(scope([](int flow) { return flow % 61; }),
+              HasSubstr("also hold on those that had no part in fitting"));
+  EXPECT_THAT(run({"tr", "\n", " "}, run_flowsieve({"show"}).out).out,
+              HasSubstr("its bounds are optimistic"));
+}
+
+TEST_F(ModelCommands, ThinEvidenceSaysWhatWouldHelp) {
+  const auto advice = [&](const std::string& text, Command more = {}) {
+    folder.write("apps.csv", text);
+    more.insert(more.end(), {"--classes", "voice", "--far", "2%", "--kernel", "match"});
+    const Finished trained = train(more);
+    return fmt::format("{}: {}", trained.status, trained.err);
+  };
+  const auto declines = [](const char* words) {
+    return AllOf(StartsWith("3: "), HasSubstr(words));
+  };
+  EXPECT_THAT(advice(host_table(3000, 1, [](int flow) { return flow % 61; })),
+              declines("needs more hosts"));
+  EXPECT_THAT(advice(host_table(3000, 1000, [](int flow) { return flow % 29 == 0 ? 2 : 1; })),
+              declines("more flows from other hosts than the busiest"));
+  const std::string few = host_table(400, 1000, [](int /*flow*/) { return 1; });
+  EXPECT_THAT(advice(few, {table, table, table}),
+              declines("(the input has 200, and 600 copies of them)"));
+  const std::string mostly_short = app_table() + "1700000001,=1+1,9,517,-9,9,-9,9,-9\n";
+  EXPECT_THAT(advice(mostly_short), declines("that fill their window (the input has 1)"));
+  EXPECT_THAT(advice(mostly_short, {"--no-full-windows"}),
+              AllOf(StartsWith("0: "), HasSubstr("not tested on flows that fill their window")));
+}
+
 TEST_F(ModelCommands, AClassWithNoSafeThresholdIsAWarning) {
   folder.write("apps.csv", app_table(2));
   const Finished trained = train({"--fdr", "voice=5%"});
   EXPECT_EQ(trained.status, 0);
-  EXPECT_THAT(trained.err, HasSubstr("warning: voice is disabled"));
+  EXPECT_THAT(trained.err,
+              AllOf(HasSubstr("warning: voice is disabled"), HasSubstr("mostly from flows of =1+1"),
+                    HasSubstr("1 on, 1 disabled")));
 }
 
 TEST_F(ModelCommands, WrongUsageAndWrongFilesGetOneMessage) {
