@@ -71,7 +71,7 @@ int main(int argc, char** argv) {
   flowsieve::Flags flags;
   bool only_check = false;
   return flowsieve::run_program(
-      "flowsieved", "NameTable the application of each flow on a link, and acts on it.", argc, argv,
+      "flowsieved", "Names the application of each flow on a link, and acts on it.", argc, argv,
       [&](CLI::App& app) {
         flowsieve::add_daemon_flags(app, flags);
         app.add_flag("--check", only_check, "Check the configuration and the model, and exit");

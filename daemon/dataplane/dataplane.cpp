@@ -265,7 +265,7 @@ FlowPage Dataplane::find_flows(const FlowQuery& query) {
   return page;
 }
 
-bool Dataplane::take_samples(SampleBatch& batch, Wanted wanted) {
+bool Dataplane::take_samples(SampleBatch& batch, SampleRequest wanted) {
   batch.samples.clear();
   batch.bytes.clear();
   batch.trials.clear();

@@ -78,7 +78,7 @@ class Dataplane {
   std::size_t take_events(std::span<FlowEvent> events);
 
   // For one thread at a time. Replaces the batch's content, and says whether more is waiting.
-  bool take_samples(SampleBatch& batch, Wanted wanted);
+  bool take_samples(SampleBatch& batch, SampleRequest wanted);
 
  private:
   struct Parts;

@@ -48,7 +48,7 @@ void Sampler::pass_on_verdict(const Flow& flow, const Opening* opening) {
   if (flow.sampled) push({.flow = flow, .kind = SampleKind::kVerdict, .trial = trial});
 }
 
-bool Sampler::take(SampleBatch& batch, Wanted wanted) {
+bool Sampler::take(SampleBatch& batch, SampleRequest wanted) {
   if (wanted.packets != packets_wanted()) packets_wanted_ = wanted.packets;
   Sample sample;
   for (std::size_t taken = 0; taken < kTakenAtOnce && samples_.pop(sample); ++taken) {

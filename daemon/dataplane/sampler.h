@@ -36,7 +36,7 @@ struct Sample {
   Instant clock;
 };
 
-struct Wanted {
+struct SampleRequest {
   bool packets = false;  // no payload is copied without it
   bool trials = true;
 };
@@ -66,7 +66,7 @@ class Sampler {
   }
 
   // For one reader at a time. Appends a bounded amount, and says whether there is more.
-  bool take(SampleBatch& batch, Wanted wanted);
+  bool take(SampleBatch& batch, SampleRequest wanted);
 
  private:
   bool packets_wanted() const { return packets_wanted_.load(std::memory_order_relaxed); }

@@ -69,7 +69,7 @@ void EventLog::await_backlog(std::size_t bytes) {
     if (stopping_) {
       const auto waited = std::chrono::steady_clock::now() - start;
       waited_ += waited;
-      waited_for_step_ = reached ? waited.zero() : waited_for_step_ + waited;
+      waited_for_step_ = reached ? decltype(waited_for_step_){} : waited_for_step_ + waited;
     }
     if (reached) backlog = goal;
   }

@@ -36,9 +36,9 @@ Chain::Chain(const Model& model, ClassNames& names)
       embedding_(unit_axes(model), feature_order(model)),
       tokenizer_(model.patterns, feature_order(model)) {
   std::vector<const TokenWeights*> weights;
-  const auto link = [&](const Stage& stage, std::optional<ClassId> class_id) {
+  const auto add = [&](const Stage& stage, std::optional<ClassId> class_id) {
     if (!stage.enabled) return;
-    links_.push_back({class_id, stage.protocol, stage.bias, stage.threshold});
+    stages_.push_back({class_id, stage.protocol, stage.bias, stage.threshold});
     if (kernel_ == Kernel::kMatch) {
       weights.push_back(&*stage.match);
     } else {
@@ -46,8 +46,8 @@ Chain::Chain(const Model& model, ClassNames& names)
                                     embedding_.axes());
     }
   };
-  if (model.large_flows) link(model.large_flows->stage, std::nullopt);
-  for (const Stage& stage : model.stages) link(stage, names.add(stage.name));
+  if (model.large_flows) add(model.large_flows->stage, std::nullopt);
+  for (const Stage& stage : model.stages) add(stage, names.add(stage.name));
   token_table_ = TokenTable(weights);
 }
 
@@ -55,14 +55,14 @@ template <typename KernelSum>
 Verdict Chain::run(Protocol protocol, KernelSum kernel_sum) const {
   Verdict verdict{.reason = Reason::kNoMatch};
   std::optional<float> closest;
-  for (std::size_t index = 0; index < links_.size(); ++index) {
-    const Link& link = links_[index];
-    if (link.protocol && link.protocol != protocol) continue;
-    const float score = (kernel_sum(index) + link.bias) - link.threshold;
-    if (!link.class_id) {
+  for (std::size_t index = 0; index < stages_.size(); ++index) {
+    const StageEntry& stage = stages_[index];
+    if (stage.protocol && stage.protocol != protocol) continue;
+    const float score = (kernel_sum(index) + stage.bias) - stage.threshold;
+    if (!stage.class_id) {
       verdict.large = score > 0;
     } else if (score > 0) {
-      return {score, *link.class_id, Reason::kMatch, verdict.large};
+      return {score, *stage.class_id, Reason::kMatch, verdict.large};
     } else {
       closest = std::max(closest.value_or(score), score);
     }
@@ -80,14 +80,14 @@ Verdict Chain::classify(std::span<const float> features, Protocol protocol) cons
     std::array<float, kMaxAxes> coordinates;
     const auto point = std::span(coordinates).first(embedding_.size());
     embedding_.embed(features, point);
-    return run(protocol, [&](std::size_t link) { return gaussian_stages_[link].at(point); });
+    return run(protocol, [&](std::size_t stage) { return gaussian_stages_[stage].at(point); });
   }
   std::array<std::uint32_t, kMaxPatterns> tokens;
   std::array<std::int32_t, kMaxStages + 1> sums;
   tokenizer_.tokenize(features, tokens);
   token_table_.sum(std::span(tokens).first(tokenizer_.size()), sums);
   return run(protocol,
-             [&](std::size_t link) { return static_cast<float>(sums[link]) * kWeightUnit; });
+             [&](std::size_t stage) { return static_cast<float>(sums[stage]) * kWeightUnit; });
 }
 
 }  // namespace flowsieve

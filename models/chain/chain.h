@@ -27,7 +27,7 @@ class Chain final : public Classifier {
   Verdict classify(std::span<const float> features, Protocol protocol) const;
 
  private:
-  struct Link {
+  struct StageEntry {
     std::optional<ClassId> class_id;  // none for the large-flow stage
     std::optional<Protocol> protocol;
     float bias;
@@ -57,7 +57,7 @@ class Chain final : public Classifier {
 
   WindowSpec window_;
   Kernel kernel_;
-  std::vector<Link> links_;
+  std::vector<StageEntry> stages_;
   Embedding embedding_;
   std::vector<GaussianStage> gaussian_stages_;
   Tokenizer tokenizer_;

@@ -50,7 +50,7 @@ TEST(MergedFrames, AreCutToTheSmallerOfTheTwoOffers) {
 }
 
 TEST(MergedFrames, AreCutToAnotherLikelySizeWhereThatComesOutEven) {
-  auto flow = Conversation::tcp().mss(1440).handshake().client(2 * 1460).server(3 * 1400);
+  auto flow = Conversation::tcp().mss(1440).handshake().client(2UL * 1460).server(3UL * 1400);
   EXPECT_THAT(track(flow, kSixData).data_sizes(), ElementsAre(1460, 1460, -1400, -1400, -1400));
 }
 
@@ -71,7 +71,7 @@ TEST(MergedFrames, AreNotSuspectedInJumboFramesOrInAFrameThatFitsEthernet) {
 }
 
 TEST(MergedFrames, AreCountedMidStreamWhereThereIsNoDoubt) {
-  EXPECT_EQ(track(Conversation::tcp().server(3 * 1460)).flow.packets(), 3);
+  EXPECT_EQ(track(Conversation::tcp().server(3UL * 1460)).flow.packets(), 3);
   EXPECT_EQ(track(Conversation::tcp().server(20'000)).flow.packets(), 14);
 }
 

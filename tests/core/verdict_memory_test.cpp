@@ -17,6 +17,7 @@ class RememberedVerdicts : public testing::Test {
     tracker.pipeline().use(memory);
     flows = tracker.feed(conversation).finish();
     std::vector<int> classes;
+    classes.reserve(flows.size());
     for (const TrackedFlow& flow : flows) classes.push_back(flow.class_number());
     return classes;
   }

@@ -13,7 +13,7 @@
 
 #include "core/pipeline/pipeline.h"
 
-struct rte_mbuf;
+struct rte_mbuf;  // NOLINT(readability-identifier-naming): DPDK's
 
 namespace flowsieve {
 

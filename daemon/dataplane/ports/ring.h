@@ -47,8 +47,8 @@ class Ring {
   rte_ring* ring_;
 };
 
-// A ring whose writers take turns. They wait for each other in DPDK's own rings for many writers
-// too, but there with a relaxed load, which does not order the reader after the earlier writer.
+// A ring for several writers, who take turns by a spin lock. DPDK's own ring for many writers spins
+// as well, but with a relaxed load, and ThreadSanitizer then sees a race between writer and reader.
 template <typename T>
 class SharedRing : Ring<T> {
  public:

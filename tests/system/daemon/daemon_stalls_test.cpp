@@ -195,10 +195,10 @@ TEST(DaemonStalls, GoesOnWithStandardErrorStalledAndCountsWhatItLost) {
 struct StandardOutput {
   explicit StandardOutput(const std::string& kind) {
     std::array<int, 2> ends{};
-    checked(kind == "pipe"     ? pipe(ends.data())
-            : kind == "socket" ? socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data())
-                               : openpty(ends.data(), &ends[1], nullptr, nullptr, nullptr),
-            kind);
+    if (kind == "pipe") checked(pipe(ends.data()), kind);
+    if (kind == "socket") checked(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()), kind);
+    if (kind == "terminal")
+      checked(openpty(ends.data(), &ends[1], nullptr, nullptr, nullptr), kind);
     reader = Descriptor(ends[0]);
     writer = Descriptor(ends[1]);
     fcntl(reader.get(), F_SETFL, O_NONBLOCK);
@@ -270,7 +270,7 @@ TEST(DaemonStalls, ASlowReaderDoesNotHoldUpSigtermAndEveryLineIsAccountedFor) {
   reader = {};
   text += output.take();
   EXPECT_THAT(text, testing::EndsWith("}\n"));
-  const std::size_t lost = 2 * 4000 - parse_lines(text).size();
+  const std::size_t lost = 2UL * 4000 - parse_lines(text).size();
   EXPECT_THAT(daemon.process().err(), HasSubstr(": " + std::to_string(lost) + " events were lost"));
 }
 

@@ -26,11 +26,11 @@ class BannedFlows : public BridgedLink {
   }
 
   void begin_flows() {
-    tcp.handshake();
-    for (int i = 0; i < 3; ++i) tcp.client(kBannedSize).server(kBannedSize);
+    tcp_.handshake();
+    for (int i = 0; i < 3; ++i) tcp_.client(kBannedSize).server(kBannedSize);
     const std::uint64_t before = dropped();
     const RawSocket wire(*client);
-    for (const TestFrame& frame : merge({tcp.frames(), udp.frames()})) wire.send(frame.bytes);
+    for (const TestFrame& frame : merge({tcp_.frames(), udp_.frames()})) wire.send(frame.bytes);
     ASSERT_TRUE(eventually([&] { return dropped() >= before + 2; }));
   }
 
@@ -40,8 +40,8 @@ class BannedFlows : public BridgedLink {
     const std::uint64_t received = tracked();
     const RawSocket wire(*client);
     for (int i = 0; i < 10; ++i) {
-      wire.send(tcp.server(kUnknownSize).frames().back().bytes);
-      wire.send(udp.server(kUnknownSize).frames().back().bytes);
+      wire.send(tcp_.server(kUnknownSize).frames().back().bytes);
+      wire.send(udp_.server(kUnknownSize).frames().back().bytes);
     }
     EXPECT_TRUE(eventually([&] { return tracked() == received + 20; }));
     return dropped() - before;
@@ -68,8 +68,8 @@ class BannedFlows : public BridgedLink {
     return packets;
   }
 
-  Conversation tcp = Conversation::tcp();
-  Conversation udp = exchange(kBannedSize, 2000, 6);
+  Conversation tcp_ = Conversation::tcp();
+  Conversation udp_ = exchange(kBannedSize, 2000, 6);
 };
 
 TEST_F(BannedFlows, StayDroppedAfterTheirTimeout) {

@@ -54,7 +54,7 @@ class ReplayPort final : public Port {
   }
 
   void start(const std::function<void()>& on_end) override {
-    reader_ = start_dpdk_thread("feeder", [this, on_end](const std::stop_token& stop) {
+    reader_ = start_dpdk_thread("replay", [this, on_end](const std::stop_token& stop) {
       while (!stop.stop_requested() && read_burst()) continue;
       ended_ = true;
       on_end();

@@ -1,6 +1,6 @@
 pkg_check_modules(bpf REQUIRED IMPORTED_TARGET GLOBAL libbpf)
 pkg_check_modules(xdp_headers REQUIRED libxdp)
-find_program(BPF_CLANG NAMES clang-19 clang REQUIRED)
+find_program(BPF_CLANG clang-19 REQUIRED)
 
 # libbpf reads the maps' definitions from the debugging information. The kernel's headers need
 # asm/types.h, which Debian keeps in a folder for the host's architecture.

@@ -94,7 +94,7 @@ class SideSockets {
  private:
   static constexpr unsigned kChecksUntilStalled = 4;
 
-  struct Progress {
+  struct TransmitProgress {
     std::uint32_t mark = 0;
     unsigned checks_without = 0;
   };
@@ -118,7 +118,7 @@ class SideSockets {
   Leases leases_;
   std::deque<XdpSocket> sockets_;
   Port::Traits traits_;
-  std::vector<Progress> progress_;  // by transmit queue
+  std::vector<TransmitProgress> progress_;  // by transmit queue
 };
 
 class BridgeSockets {
