@@ -328,10 +328,10 @@ class Walk {
     if (!is_tunnel_port(port)) [[likely]] {
       return false;
     }
-    std::optional<TunnelEntry> entry;
-    out_of_line(
-        [&](Cursor& cursor) { entry = read_udp_tunnel(port, packet_.payload_size, cursor); });
+    Cursor inside = cursor_;  // what turns out to be no tunnel's header is payload
+    const std::optional<TunnelEntry> entry = read_udp_tunnel(port, packet_.payload_size, inside);
     if (!entry) return false;
+    cursor_ = inside;
     enter_tunnel(*entry);
     return true;
   }
