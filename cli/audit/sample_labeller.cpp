@@ -71,7 +71,7 @@ void SampleLabeller::on_end(FlowSlot slot, const LabelledFlow& labelled) {
   if (!sampled.total) return;
   Flow flow = labelled.flow;
   flow.traffic = {*sampled.total};
-  if (!sampled.reported) on_label_(sampled.id, flow, labelled.label);
+  if (!sampled.reported && !labelled.label.empty()) on_label_(sampled.id, flow, labelled.label);
   std::string row;
   append_flow_table_row(row, {flow, labelled.label, labelled.opening});
   on_row_(row);

@@ -16,12 +16,15 @@ class SampleLabeller {
  public:
   using OnLabel = std::function<void(std::uint64_t id, const Flow& flow, std::string_view label)>;
 
-  // A flow's label comes as soon as it is known, and its row at its end.
+  // A flow's label comes as soon as it is known, and its row at its end. One that was cut too
+  // short to label gets only the row.
   SampleLabeller(OnLabel on_label, TextSink on_row);
 
   // `id` is the daemon's for the flow, and `number` counts the flow's packets from 1.
   void see(std::uint64_t id, std::uint64_t number, Frame frame);
   void end(std::uint64_t id, Traffic total);
+
+  LabelLosses losses() const { return labeller_->losses(); }
 
  private:
   struct SampledFlow {

@@ -50,7 +50,9 @@ void extract_captures(std::vector<Input> captures, const ExtractArguments& argum
               });
   if (flows == 0) replay.throw_failures();  // nothing to replace a file with
   out.commit();
-  if (labeller && unlabelled > 0) {
+  if (const std::string losses = labeller ? labeller->losses().describe() : ""; !losses.empty()) {
+    warn(losses);
+  } else if (labeller && unlabelled > 0) {
     warn(fmt::format("{} has no label for {} of {} flows", arguments.label, unlabelled, flows));
   }
   replay.throw_failures();

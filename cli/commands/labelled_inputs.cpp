@@ -46,6 +46,8 @@ class TimedInspection final : public Labeller {
     return chosen_ ? chosen_->take_label(slot, flow) : protocol_;
   }
 
+  LabelLosses losses() const override { return dpi_->losses(); }
+
   // For the flow whose label was taken last.
   void note_keys(const Flow& flow) {
     keys_.protocols.push_back(protocol_);
@@ -73,11 +75,15 @@ void read_captures(Dataset& dataset, std::vector<Input> captures, const std::str
   const auto inspection =
       keys != nullptr ? std::make_unique<TimedInspection>(label_source, *keys) : nullptr;
   const auto labeller = inspection ? nullptr : make_labeller(label_source);
-  label_flows(replay, inspection ? inspection.get() : labeller.get(), replay_progress("Extracting"),
+  Labeller* chosen = inspection ? inspection.get() : labeller.get();
+  label_flows(replay, chosen, replay_progress("Extracting"),
               [&](FlowSlot /*slot*/, const LabelledFlow& labelled) {
                 if (add_flow(dataset, row_of(labelled, dataset.window)) && inspection)
                   inspection->note_keys(labelled.flow);
               });
+  if (const std::string losses = chosen != nullptr ? chosen->losses().describe() : "";
+      !losses.empty())
+    warn(losses);
   replay.throw_failures();
 }
 

@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <array>
 #include <cctype>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include <ndpi_api.h>
 
+#include "cli/labels/dpi_packet.h"
 #include "cli/labels/labeller.h"
 
 namespace flowsieve {
@@ -16,6 +19,15 @@ constexpr std::uint64_t kMostTcpPackets = 80;
 constexpr std::uint64_t kMostUdpPackets = 24;
 
 constexpr std::string_view kUnnamed = "unknown";
+
+// With fewer bytes of a payload than this, the zeros that stand for the rest pass for some
+// protocols. Only those that begin unmistakably are believed then.
+constexpr std::size_t kFewBytes = 28;
+constexpr std::array<std::string_view, 12> kUnmistakable{
+    "dns", "dtls", "http", "llmnr", "mdns", "ntp", "quic", "sip", "ssdp", "ssh", "stun", "tls"};
+
+// About a segment. Past so much of a TCP stream, a cut hides nothing that would name it.
+constexpr std::size_t kEnoughOfStream = 1200;
 
 struct FreeNdpi {
   void operator()(ndpi_detection_module_struct* module) const {
@@ -38,18 +50,23 @@ class DpiLabeller final : public Labeller {
   void see(const Frame& frame, const Outcome& outcome, const Input& /*origin*/) override {
     if (outcome.slot >= flows_.size()) flows_.resize(outcome.slot + 1);
     Inspection& flow = flows_[outcome.slot];
-    if (!flow.label.empty()) return;
-    if (!flow.state)
+    if (flow.settled) return;
+    if (!flow.state) {
       flow.state.reset(static_cast<ndpi_flow_struct*>(ndpi_calloc(1, SIZEOF_FLOW_STRUCT)));
+      flow.number = flows_begun_++;
+      // It would name HTTP after the usual protocol of the port. For UDP, that guess only chooses
+      // the dissector to try first.
+      flow.state->protocol_id_already_guessed = outcome.packet.key.protocol == Protocol::kTcp;
+    }
+    const Packet& packet = outcome.packet;
+    flow.note(frame, packet);
 
-    const auto packet = frame.bytes.subspan(outcome.packet.ip_offset);
+    build_dpi_packet(frame, packet, flow.number, shown_);
     const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(frame.time);
     const ndpi_protocol found = ndpi_detection_process_packet(
-        module_.get(), flow.state.get(), packet.data(),
-        static_cast<std::uint16_t>(std::min<std::size_t>(packet.size(), UINT16_MAX)),
+        module_.get(), flow.state.get(), shown_.data(), static_cast<std::uint16_t>(shown_.size()),
         static_cast<std::uint64_t>(milliseconds.time_since_epoch().count()));
-    ++flow.packets;
-    const bool is_tcp = outcome.packet.key.protocol == Protocol::kTcp;
+    const bool is_tcp = packet.key.protocol == Protocol::kTcp;
     if (found.app_protocol != NDPI_PROTOCOL_UNKNOWN ||
         flow.packets >= std::min(most_packets_, is_tcp ? kMostTcpPackets : kMostUdpPackets)) {
       conclude(flow);
@@ -70,22 +87,70 @@ class DpiLabeller final : public Labeller {
 
   std::string take_label(FlowSlot slot, const Flow& /*flow*/) override {
     Inspection flow = std::exchange(flows_[slot], {});
-    if (flow.label.empty()) conclude(flow);
+    if (!flow.settled) conclude(flow);
+    ++losses_.flows;
+    if (flow.label.empty()) ++(flow.incomplete && !flow.cut ? losses_.incomplete : losses_.cut);
     return flow.label;
   }
+
+  LabelLosses losses() const override { return losses_; }
 
  private:
   struct Inspection {
     std::unique_ptr<ndpi_flow_struct, FreeNdpi> state;
     std::string label;
     std::uint64_t packets = 0;
+    std::uint32_t number = 0;
+    std::array<std::optional<std::uint32_t>, 2> first_seq;  // by sender, from SYN to payload
+    std::array<std::size_t, 2> whole_bytes{};               // by sender, up to the first cut
+    bool cut = false;           // by a snap length, where that may matter
+    bool cut_to_few = false;    // see kFewBytes
+    bool incomplete = false;    // some payload is in later fragments, or the first was missed
+    bool asks_options = false;  // in a request that was cut, and may be HTTP, RTSP or SIP
+    bool has_stun = false;
+    bool settled = false;
+
+    void note(const Frame& frame, const Packet& packet) {
+      ++packets;
+      has_stun |= holds_stun_message(frame, packet);
+      incomplete |= packet.fragmented;
+      std::optional<std::uint32_t>& first = first_seq[packet.sender];
+      if (packet.payload_size > 0) {
+        incomplete |= first && seq_distance(*first, packet.seq) > 0;
+        first.reset();
+      } else if (packet.flags.syn()) {
+        first = packet.seq + 1;
+      }
+
+      const auto kept = kept_payload(frame, packet);
+      if (!cut && packet.key.protocol == Protocol::kTcp) whole_bytes[packet.sender] += kept.size();
+      if (kept.size() == packet.payload_size) return;
+      cut |= !packet.fragmented && whole_bytes[packet.sender] < kEnoughOfStream;
+      cut_to_few |= kept.size() < kFewBytes;
+      const std::string_view text(reinterpret_cast<const char*>(kept.data()), kept.size());
+      asks_options |= text.starts_with("OPTIONS ") && text.find(" HTTP/") == std::string_view::npos;
+    }
+
+    bool doubts(std::string_view found) const {
+      return (cut_to_few && std::ranges::count(kUnmistakable, found) == 0) ||
+             (asks_options && found == "http");
+    }
   };
 
+  // ndpi_detection_giveup is not called. It adds only guesses, and passes off some as findings.
   void conclude(Inspection& flow) const {
-    std::uint8_t guessed = 0;
-    const ndpi_protocol found = ndpi_detection_giveup(module_.get(), flow.state.get(), 0, &guessed);
-    // Anything less is a guess from ports, addresses or other flows.
-    flow.label = flow.state->confidence == NDPI_CONFIDENCE_DPI ? class_of(found) : kUnnamed;
+    const ndpi_flow_struct& state = *flow.state;
+    if (state.detected_protocol_stack[0] != NDPI_PROTOCOL_UNKNOWN &&
+        state.confidence == NDPI_CONFIDENCE_DPI) {
+      flow.label = class_of({.master_protocol = state.detected_protocol_stack[1],
+                             .app_protocol = state.detected_protocol_stack[0]});
+      if (flow.doubts(flow.label)) flow.label.clear();
+    } else if (flow.has_stun) {
+      flow.label = "stun";  // libndpi waits for more messages than many flows have
+    } else if (!flow.cut && !flow.incomplete) {
+      flow.label = kUnnamed;
+    }
+    flow.settled = true;
     flow.state.reset();
   }
 
@@ -109,6 +174,9 @@ class DpiLabeller final : public Labeller {
   std::uint64_t most_packets_;
   std::unique_ptr<ndpi_detection_module_struct, FreeNdpi> module_;
   std::vector<Inspection> flows_;  // by slot
+  std::vector<std::uint8_t> shown_;
+  std::uint32_t flows_begun_ = 0;
+  LabelLosses losses_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "io/events/community_id.h"
 #include "models/dataset/cell_values.h"
@@ -85,6 +85,17 @@ class FileLabeller final : public Labeller {
 };
 
 }  // namespace
+
+std::string LabelLosses::describe() const {
+  std::vector<std::string> causes;
+  if (cut > 0) causes.push_back(fmt::format("{} were cut short by a snap length", cut));
+  if (incomplete > 0)
+    causes.push_back(fmt::format("{} were fragmented or missed their first payload", incomplete));
+  if (causes.empty()) return "";
+  return fmt::format("libndpi saw too little to label {} of {} flows: {}{}", cut + incomplete,
+                     flows, fmt::join(causes, ", and "),
+                     cut > 0 ? "; capture whole packets to label them" : "");
+}
 
 std::string label_file(const std::string& source) {
   return source == "dpi" || source == "folder" ? "" : source;

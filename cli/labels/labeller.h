@@ -10,6 +10,16 @@
 
 namespace flowsieve {
 
+// Flows that got no label because their payload was not all there.
+struct LabelLosses {
+  std::uint64_t flows = 0;       // all that have ended, labelled or not
+  std::uint64_t cut = 0;         // by a snap length
+  std::uint64_t incomplete = 0;  // in later fragments, or in packets that were missed
+
+  // For a warning. Empty if there are none.
+  std::string describe() const;
+};
+
 // Knows the true class of flows.
 class Labeller {
  public:
@@ -24,10 +34,13 @@ class Labeller {
   // Called once for a flow, at its end; its slot is then free for another. Empty where
   // there is no label.
   virtual std::string take_label(FlowSlot slot, const Flow& flow) = 0;
+
+  virtual LabelLosses losses() const { return {}; }
 };
 
-// By libndpi: the outermost protocol in lower case, or `unknown` where inspection finds none. It
-// settles on a label within `most_packets` packets of a flow.
+// By libndpi: the outermost protocol in lower case, or `unknown` where inspection finds none. A
+// flow gets no label if payload that was not captured might have changed it. It settles on a label
+// within `most_packets` packets of a flow.
 std::unique_ptr<Labeller> dpi_labeller(std::uint64_t most_packets = UINT64_MAX);
 
 // The classes for which libndpi has a dissector. It never names an app that only runs over these.

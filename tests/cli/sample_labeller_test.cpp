@@ -73,6 +73,14 @@ TEST_F(Samples, OfAFlowThatMissesAPacketGiveNoRow) {
   EXPECT_THAT(column("label"), IsEmpty());
 }
 
+TEST_F(Samples, ThatWereCutTooShortGiveARowAndNoLabel) {
+  const TestFrame sent = Conversation::udp().client(300).frames().front();
+  labeller.see(7, 1, {std::span(sent.bytes).first(50), sent.time, Instant{}, 342});
+  labeller.end(7, {1, 342});
+  EXPECT_THAT(labels, IsEmpty());
+  EXPECT_THAT(column("label"), ElementsAre(""));
+}
+
 TEST_F(Samples, DoNotJoinAnEarlierFlowWhoseEndWasLost) {
   send(1, Conversation::udp().client(10).server(20));
   send(2, Conversation::udp().wait(std::chrono::minutes{5}).client(30).server(40));

@@ -125,6 +125,15 @@ TEST(Extract, TakesNoGuessFromAPortForALabel) {
               ElementsAre("unknown"));
 }
 
+TEST(Extract, SaysHowManyFlowsLoseTheirLabelToASnapLength) {
+  Frames frames = Conversation::udp().client(300).frames();
+  frames[0].cut = frames[0].bytes.size() - 68;
+  frames[0].bytes.resize(68);
+  const Finished extract = run_flowsieve({"extract", "-", "--label", "dpi"}, pcap(frames));
+  EXPECT_THAT(column_of(extract, "label"), ElementsAre(""));
+  EXPECT_THAT(extract.err, AllOf(HasSubstr("1 of 1 flows"), HasSubstr("snap length")));
+}
+
 TEST(Extract, LabelsByFolderAndKeepsAFormulaAsText) {
   const TempDir folder;
   folder.write("=1+1/a.pcap", pcap(Conversation::udp().client(5).frames()));
