@@ -1,6 +1,6 @@
 #include <csignal>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <nettle/base64.h>
 #include <nlohmann/json.hpp>
@@ -15,6 +15,7 @@
 #include "io/events/community_id.h"
 #include "io/events/protocol.h"
 #include "io/system/capabilities.h"
+#include "io/system/loose_name.h"
 #include "io/system/posix.h"
 #include "io/system/printable.h"
 
@@ -30,6 +31,7 @@ struct AuditArguments {
 
 constexpr std::size_t kReportsAtOnce = 256;
 constexpr std::size_t kRowBytesAtOnce = 32 << 10;
+constexpr std::uint64_t kManyLostLabels = 20;
 
 std::vector<std::uint8_t> decode_base64(const std::string& text) {
   std::vector<std::uint8_t> bytes(BASE64_DECODE_LENGTH(text.size()));
@@ -48,6 +50,19 @@ void refuse_captures_as_table(const std::string& folder) {
   for (const auto& entry : std::filesystem::directory_iterator(folder, left_to_the_table)) {
     if (fnmatch("audit-*.csv", entry.path().filename().c_str(), 0) == 0)
       refuse_overwrite(entry.path(), {});
+  }
+}
+
+// Every flow that the model gives such a class would count as an error.
+void warn_of_classes_beyond_libndpi(const std::vector<std::string>& classes) {
+  if (classes.empty()) return;
+  const std::set<std::string> known = dpi_classes();
+  for (const std::string& name : classes) {
+    if (std::ranges::count(known, loose_name(name), loose_name) > 0) continue;
+    warn(
+        fmt::format("libndpi has no dissector for {}, so the audit may well suspend it; leave it "
+                    "out of --classes",
+                    name));
   }
 }
 
@@ -76,12 +91,30 @@ class Auditor {
 
   void flush() {
     write_rows();
-    send_reports();
+    if (!reports_.empty()) send_reports();
+    const LabelLosses losses = labeller_.losses();
+    const bool many = losses.cut >= kManyLostLabels && losses.cut >= losses.flows / 20;
+    if (many && !std::exchange(told_of_losses_, true)) warn(losses.describe());
   }
 
-  std::uint64_t labelled() const { return labelled_; }
+  // A daemon that is stopping takes no reports, but the rows of its last flows must still be
+  // written.
+  void send_reports() {
+    try {
+      tell_what_is_checked(
+          daemon_.call("feedback", {{"reports", std::exchange(reports_, {})}, {"knows", known_}}));
+    } catch (const DaemonGone&) {  // NOLINT(bugprone-empty-catch): the samples will end too
+    }
+  }
+
+  void sum_up() const {
+    if (const std::string losses = labeller_.losses().describe(); !losses.empty()) warn(losses);
+    fmt::print(stderr, "The daemon has stopped; {} flows were labelled\n", labelled_);
+  }
 
  private:
+  using Names = std::vector<std::string>;
+
   void report(std::uint64_t id, const Flow& flow, std::string_view label) {
     ++labelled_;
     if (learning_classes_) known_.emplace(label);
@@ -100,13 +133,22 @@ class Auditor {
     }
   }
 
-  // A daemon that is stopping takes no reports, but the rows of its last flows must still be
-  // written.
-  void send_reports() {
-    if (reports_.empty()) return;
-    try {
-      daemon_.call("feedback", {{"reports", std::exchange(reports_, {})}, {"knows", known_}});
-    } catch (const DaemonGone&) {  // NOLINT(bugprone-empty-catch): the samples will end too
+  // At the start, and when another model changes it.
+  void tell_what_is_checked(const RpcValue& answer) {
+    const std::pair limits(answer.value("checked", Names()), answer.value("unchecked", Names()));
+    if (std::exchange(told_of_limits_, limits) == limits) return;
+    const auto& [checked, unchecked] = limits;
+    if (!checked.empty())
+      fmt::print(stderr, "Checking the limits on {}\n",
+                 printable(fmt::to_string(fmt::join(checked, ", "))));
+    if (!unchecked.empty()) {
+      warn(fmt::format("{}: {} {}; send feedback from a source that knows them",
+                       checked.empty() ? "no limit of the model is being checked"
+                                       : "some limits are not being checked",
+                       learning_classes_ ? "libndpi cannot recognise" : "--classes leaves out",
+                       fmt::join(unchecked, ", ")));
+    } else if (checked.empty()) {
+      warn("the model has no limits to check; the audit only keeps its flow table");
     }
   }
 
@@ -116,6 +158,8 @@ class Auditor {
   RotatingTable table_;
   std::vector<RpcValue> reports_;
   std::string rows_;
+  std::optional<std::pair<Names, Names>> told_of_limits_;
+  bool told_of_losses_ = false;
   bool writing_ = true;
   std::uint64_t labelled_ = 0;
   SampleLabeller labeller_{std::bind_front(&Auditor::report, this),
@@ -125,6 +169,7 @@ class Auditor {
 // Returns when the daemon stops.
 void audit(const AuditArguments& arguments) {
   refuse_captures_as_table(arguments.folder);
+  warn_of_classes_beyond_libndpi(arguments.classes);
 
   // Payload must not reach the disk in a core dump either.
   checked(prctl(PR_SET_DUMPABLE, 0), "cannot forbid core dumps");
@@ -140,12 +185,13 @@ void audit(const AuditArguments& arguments) {
   if (geteuid() == 0) warn("this parses payload from the network; run it as a user of its own");
   fmt::print(stderr, "Auditing {}; the flow table is in {}\n", printable(socket),
              printable(arguments.folder));
+  auditor.send_reports();  // none yet, but the answer says which limits they will check
 
   while (const std::optional<std::string_view> sample = samples.next_event()) {
     auditor.take(RpcValue::parse(*sample));
     if (!samples.has_line() || auditor.full()) auditor.flush();
   }
-  fmt::print(stderr, "The daemon has stopped; {} flows were labelled\n", auditor.labelled());
+  auditor.sum_up();
 }
 
 }  // namespace

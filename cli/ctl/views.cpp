@@ -113,6 +113,7 @@ std::string limit_row(const RpcValue& row) {
   std::string name = row.at("class");
   if (row.at("true_class").is_string()) name = row["true_class"].get<std::string>() + ":" + name;
   const char* state = row.at("upper") <= row.at("limit") ? "kept" : "too early to tell";
+  if (!row.value("checked", true)) state = "NOT CHECKED";
   return fmt::format(
       kLimitColumns,
       fmt::format("{}({})", row.at("rate") == "far" ? "FAR" : "FDR", printable(name)),
@@ -128,6 +129,14 @@ std::string audited_rates(const RpcValue& audit) {
     view =
         fmt::format(kLimitColumns, "rate", "limit", "errors", "flows", "seen", "interval", "state");
   for (const RpcValue& row : audit.at("limits")) view += limit_row(row);
+  const auto unchecked = std::ranges::count_if(
+      audit.at("limits"), [](const RpcValue& row) { return !row.value("checked", true); });
+  if (unchecked > 0) {
+    view += fmt::format(
+        "  NOT CHECKED: {} of {} limits, since {}\n", unchecked, audit["limits"].size(),
+        audit.at("labelled") == 0 ? "no flow has been labelled yet"
+                                  : "the source of the labels does not know their classes");
+  }
   const std::vector<std::string> suspended = audit.at("suspended");
   if (!suspended.empty())
     view += printable(fmt::format("  SUSPENDED: {}", fmt::join(suspended, ", "))) + '\n';
@@ -136,9 +145,10 @@ std::string audited_rates(const RpcValue& audit) {
 
 std::string audit_line(const RpcValue& audit) {
   if (audit.at("one_in") == 0) return "Audit    off\n";
-  return fmt::format("Audit    1 flow in {}, {} sampled, {} unlabelled, takers {}\n",
+  return fmt::format("Audit    1 flow in {}, {} sampled, {} unlabelled, takers {}{}\n",
                      audit.at("one_in").dump(), audit.at("sampled").dump(),
-                     as_percent(audit.at("unlabelled_share")), audit.at("takers").dump());
+                     as_percent(audit.at("unlabelled_share")), audit.at("takers").dump(),
+                     audit.at("limits").empty() ? "; the model has no limits to check" : "");
 }
 
 std::string shadow_lines(const RpcValue& shadow) {

@@ -16,9 +16,13 @@ using ClassSet = std::set<std::string, std::less<>>;
 // A flow's true class, from a labeller that may not be able to tell every class.
 struct TrueClass {
   std::string name;
-  std::shared_ptr<const ClassSet> known;  // null for all classes
+  std::shared_ptr<const ClassSet> known;  // by `loose_name`; null for all classes
+};
 
-  bool can_tell(std::string_view other) const { return !known || known->contains(other); }
+// The classes that a model's limits need a labeller to recognise, by whether it does.
+struct NeededClasses {
+  ClassSet checked;
+  ClassSet unchecked;
 };
 
 struct Breach {
@@ -32,6 +36,7 @@ struct LimitReport {
   Count tally;
   Interval range;
   bool broken = false;
+  bool checked = false;  // some recent label came from a labeller that can judge it
 };
 
 // Sampled flows that one model judged.
@@ -50,8 +55,10 @@ struct ModelAudit {
 // One model's error rates among the audited flows, one for each limit in its certificate.
 class AuditedRates {
  public:
+  // `classes` are the model's, with or without a limit.
   AuditedRates(std::string model, const std::optional<Certificate>& certificate,
-               const ClassNames& names, std::uint32_t one_in);
+               const ClassNames& names, std::uint32_t one_in,
+               const std::vector<std::string>& classes = {});
 
   void count_sampled() { ++flows_.sampled; }
   void add(ClassId called, const TrueClass& truth);
@@ -64,17 +71,24 @@ class AuditedRates {
   void reset(std::string_view name);
 
   ModelAudit report() const;
+  NeededClasses needed_classes(const ClassSet& known) const;
 
  private:
   struct WatchedLimit {
     Limit limit;
     ClassId called;
+    std::string loose_needed;
     LiveRate initial;
     LiveRate rate = initial;
     bool broken = false;
+    std::uint64_t checked_until = 0;  // in labelled flows
+
+    // The class that a labeller must know to judge the limit.
+    const std::string& needed() const { return limit.truly ? *limit.truly : limit.called; }
   };
 
   std::string model_;
+  ClassSet spellings_;  // of the model's classes, and of others that its limits name
   std::vector<WatchedLimit> limits_;
   AuditCounts flows_;
 };

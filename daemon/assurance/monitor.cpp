@@ -45,8 +45,8 @@ std::shared_ptr<ModelMonitor::ModelStatistics> ModelMonitor::statistics_of(
   const ClassNames& names = deployments_.class_names();
   auto statistics = std::make_shared<ModelStatistics>();
   if (deployment.baseline) statistics->drift.emplace(*deployment.baseline, names);
-  statistics->rates =
-      std::make_shared<AuditedRates>(deployment.model_id, deployment.certificate, names, one_in_);
+  statistics->rates = std::make_shared<AuditedRates>(deployment.model_id, deployment.certificate,
+                                                     names, one_in_, deployment.classes);
   return statistics;
 }
 
@@ -155,6 +155,11 @@ std::size_t ModelMonitor::take_feedback(std::vector<Feedback> reports,
   lock.unlock();
   suspend_broken_classes();
   return accepted;
+}
+
+NeededClasses ModelMonitor::needed_classes(const ClassSet& known) const {
+  const std::scoped_lock lock(mutex_);
+  return by_number_.at(active_)->rates->needed_classes(known);
 }
 
 // For any thread that holds `mutex_`.

@@ -55,8 +55,11 @@ class ModelMonitor final : public EventListener {
   void on_plan(const Plan& plan);
 
   // Says how many reports were about sampled flows that had no label yet. `known` has the classes
-  // that the labeller can tell, unless it can tell all.
+  // that the labeller can tell, by `loose_name`, unless it can tell all.
   std::size_t take_feedback(std::vector<Feedback> reports, const std::optional<ClassSet>& known);
+
+  // Of the active model.
+  NeededClasses needed_classes(const ClassSet& known) const;
 
   // Ends the suspension of a class in the active model, and starts its rates afresh.
   void restore(const std::string& name);

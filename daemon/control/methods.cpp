@@ -7,6 +7,7 @@
 
 #include "daemon/config/settings.h"
 #include "io/events/community_id.h"
+#include "io/system/loose_name.h"
 
 namespace flowsieve {
 namespace {
@@ -62,7 +63,8 @@ Feedback read_feedback(const Field& field) {
                   .true_class = field.at("class").text()};
   if (report.community_id.size() != CommunityId::kLength || !report.community_id.starts_with("1:"))
     field.at("community_id").expected("one such as 1:LQU9qZlK+B5F3KDmev6m5PMibrg=");
-  if (report.true_class.empty() || report.true_class.size() > kLongestLabel)
+  if (report.true_class.find_first_not_of(" \t\r\n") == std::string::npos ||
+      report.true_class.size() > kLongestLabel)
     field.at("class").expected(fmt::format("a name of 1 to {} bytes", kLongestLabel));
   if (const auto id = field.find("flow_id")) report.flow_id = id->whole(0, UINT64_MAX);
   return report;
@@ -74,7 +76,7 @@ std::string take_feedback(const Field& parameters, Components& daemon) {
   std::optional<ClassSet> known;
   if (const auto knows = parameters.find("knows")) {
     known.emplace();
-    for (const Field& name : knows->items()) known->insert(name.text());
+    for (const Field& name : knows->items()) known->insert(loose_name(name.text()));
   }
 
   std::vector<Feedback> reports;
@@ -90,7 +92,13 @@ std::string take_feedback(const Field& parameters, Components& daemon) {
   }
   const std::size_t count = reports.size();
   const std::size_t accepted = daemon.monitor->take_feedback(std::move(reports), known);
-  return fmt::format(R"({{"accepted":{},"ignored":{}}})", accepted, count - accepted);
+  nlohmann::json result{{"accepted", accepted}, {"ignored", count - accepted}};
+  if (known) {
+    const NeededClasses needed = daemon.monitor->needed_classes(*known);
+    result["checked"] = needed.checked;
+    result["unchecked"] = needed.unchecked;
+  }
+  return result.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
 void subscribe(const RpcCall& call) {

@@ -202,7 +202,7 @@ void write_drift(const StatusWriter& out, const std::optional<Drift>& drift) {
 
 void write_limits(const StatusWriter& list, const std::vector<LimitReport>& limits) {
   list.field("", Json::array());
-  for (std::size_t number = 0; const auto& [limit, tally, range, broken] : limits) {
+  for (std::size_t number = 0; const auto& [limit, tally, range, broken, checked] : limits) {
     const std::string rate(kRates[index_of(limit.rate)].name);
     const StatusWriter out = list.at(
         fmt::format("/{}", number++),
@@ -218,6 +218,8 @@ void write_limits(const StatusWriter& list, const std::vector<LimitReport>& limi
     out.row("/lower", range.low, "audit_error_lower_ratio", "The lower end of its interval");
     out.row("/upper", range.high, "audit_error_upper_ratio", "The upper end of its interval");
     out.field("/broken", broken);
+    out.row("/checked", checked, "audit_limit_checked",
+            "1 if recent feedback could judge the limit");
   }
 }
 

@@ -95,3 +95,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Flows are sampled on {{ $labels.instance }}, and no audit takes them
+
+      - alert: FlowsieveLimitsNotChecked
+        expr: >
+          count by (instance) (flowsieve_audit_limit_checked{role="active"} == 0)
+          and on (instance) flowsieve_audit_sampled_flows_total > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: No feedback checks {{ $value }} of the model's limits on {{ $labels.instance }}
+          description: They could break unnoticed. `flowsieve ctl status` lists them.

@@ -37,6 +37,11 @@ tests:
       - {series: 'flowsieve_audit_takers{instance="good"}', values: 0x30}
       - {series: 'flowsieve_audit_sampling_ratio{instance="bad"}', values: 0.01x30}
       - {series: 'flowsieve_audit_sampling_ratio{instance="good"}', values: 0x30}
+      - {series: 'flowsieve_audit_sampled_flows_total{instance="bad"}', values: 0+9x30}
+      - {series: 'flowsieve_audit_sampled_flows_total{instance="good"}', values: 0+9x30}
+      - {series: 'flowsieve_audit_limit_checked{instance="bad", role="active"}', values: 0x30}
+      - {series: 'flowsieve_audit_limit_checked{instance="good", role="active"}', values: 0 0 1x28}
+      - {series: 'flowsieve_audit_limit_checked{instance="good", role="shadow"}', values: 0x30}
     promql_expr_test:
       - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
         eval_time: 25m
@@ -53,3 +58,4 @@ tests:
           - {labels: '{alertname="FlowsieveDrift", instance="bad"}', value: 1}
           - {labels: '{alertname="FlowsieveClassSuspended", instance="bad"}', value: 1}
           - {labels: '{alertname="FlowsieveAuditAbsent", instance="bad"}', value: 1}
+          - {labels: '{alertname="FlowsieveLimitsNotChecked", instance="bad"}', value: 1}

@@ -71,6 +71,21 @@ TEST(AuditedRates, CountsEachRateAsTrainingDoesForClassesThatTheLabellerKnows) {
   for (const LimitReport& row : rates.report().limits)
     tallies.emplace_back(row.tally.events, row.tally.trials);
   EXPECT_EQ(tallies, (decltype(tallies){{2, 4}, {2, 5}, {1, 2}, {1, 5}, {0, 0}}));
+  EXPECT_TRUE(rates.report().limits.front().checked);
+  EXPECT_FALSE(rates.report().limits.back().checked);
+}
+
+TEST(AuditedRates, TakesAnotherSpellingForTheClassUnlessTheModelHasThatToo) {
+  ClassNames names;
+  const ClassId mail = names.add("web-mail");
+  const Certificate certificate{.limits = {{{Rate::kFdr, "web-mail", {}, 0.1}}}};
+  AuditedRates rates("model", certificate, names, 1, {"web-mail", "Web-Mail"});
+  for (const char* truth : {"WEB-MAIL", " web mail\r\n", "web_mail.", "\ufeffwebmail"})
+    rates.add(mail, {truth});
+  EXPECT_EQ(rates.report().limits[0].tally.events, 0);
+  for (const char* truth : {"Web-Mail", "web-mail2", "Unknown"}) rates.add(mail, {truth});
+  EXPECT_EQ(rates.report().limits[0].tally.events, 3);
+  EXPECT_EQ(rates.report().flows.unknown, 1);
 }
 
 }  // namespace

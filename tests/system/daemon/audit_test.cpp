@@ -163,6 +163,34 @@ TEST_F(AuditedLink, SuspendsAClassForJustTheModelThatBrokeItsLimit) {
   EXPECT_TRUE(marks_voice());
 }
 
+TEST_F(AuditedLink, TakesFeedbackInAnotherSpelling) {
+  bridge_sampling();
+  send_flows(30, kVoiceSize);
+  ASSERT_TRUE(eventually([&] { return verdicts().size() == 30; }));
+  for (const Json& event : verdicts()) {
+    daemon->call("feedback", {{"community_id", event["community_id"]},
+                              {"class", "Voice "},
+                              {"knows", Json::array({"VOICE"})}});
+  }
+  EXPECT_TRUE(suspended().empty());
+  const std::string view = daemon->ctl({"--format", "table", "status"}).out;
+  EXPECT_THAT(view, testing::ContainsRegex("FAR.voice.[^\n]*too early"));
+  EXPECT_THAT(view, HasSubstr("NOT CHECKED: 4 of 5 limits"));
+}
+
+TEST_F(AuditedLink, SaysThatTheAuditChecksNoLimitOfAModelOfApps) {
+  bridge_sampling();
+  start_audit();
+  EXPECT_TRUE(eventually([&] {
+    return audit->err().find("no limit of the model is being checked") != std::string::npos;
+  })) << audit->err();
+  send_flows(1, kVoiceSize);
+  EXPECT_THAT(daemon->scrape(),
+              testing::ContainsRegex("flowsieve_audit_limit_checked.class=.voice[^\n]* 0\n"));
+  EXPECT_THAT(daemon->ctl({"--format", "table", "status"}).out,
+              HasSubstr("NOT CHECKED: 5 of 5 limits"));
+}
+
 TEST_F(AuditedLink, CountsOnlyTheFlowsThatItSampled) {
   bridge_sampling({{"audit", {{"one_in", 4}}}});
   send_flows(400, kVoiceSize);
