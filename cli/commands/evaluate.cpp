@@ -7,6 +7,8 @@
 #include "cli/reports/progress.h"
 #include "io/capture/overwrite_check.h"
 #include "io/system/errors.h"
+#include "io/system/loose_name.h"
+#include "models/dataset/cell_values.h"
 #include "models/evaluation/evaluation_output.h"
 #include "models/evaluation/wording.h"
 #include "models/tabular/table.h"
@@ -29,13 +31,53 @@ std::optional<PeriodKind> period_to_plot(const Dataset& dataset) {
   return last - first > std::chrono::weeks{1} ? PeriodKind::kDay : PeriodKind::kHour;
 }
 
-void warn_of_foreign_labels(const Evaluation& evaluation) {
-  const auto has_flows = [&](ClassId label) {
-    return evaluation.overall.classes.recall(label).trials > 0;
-  };
-  if (std::ranges::none_of(evaluation.classes, has_flows)) {
-    warn("no flow is labelled with a class of this model; check --model and --label");
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr std::size_t kShown = 20;
+  std::vector<std::string> shown;
+  for (const std::string& name : std::span(names).first(std::min(names.size(), kShown)))
+    shown.push_back(in_quotes(name));
+  return fmt::format(
+      "{}{}", fmt::join(shown, ", "),
+      names.size() > kShown ? fmt::format(" and {} more", names.size() - kShown) : "");
+}
+
+// Labels that match no class make every verdict an error, which says nothing of the model. Flows
+// that are meant as negatives say so, with `unknown` or the true class of a pairwise limit.
+void check_labels(const Evaluation& evaluation) {
+  std::vector<std::string> classes;
+  classes.reserve(evaluation.classes.size());
+  for (const ClassId id : evaluation.classes) classes.push_back(evaluation.names.name(id));
+  std::vector<std::string> labels;
+  std::string hint;
+  bool any_class = false;
+  bool all_negatives = true;
+  for (const ClassId id : evaluation.labels) {
+    if (evaluation.overall.classes.recall(id).trials == 0) continue;
+    const std::string& label = labels.emplace_back(evaluation.names.name(id));
+    if (std::ranges::count(classes, label) > 0) {
+      any_class = true;
+      continue;
+    }
+    const auto is_in_pair = [&](const CheckedLimit& one) { return one.limit.truly == label; };
+    all_negatives &= id == ClassId::kUnknown || std::ranges::any_of(evaluation.limits, is_in_pair);
+    const auto alike = std::ranges::find(classes, loose_name(label), loose_name);
+    if (alike != classes.end() && hint.empty()) {
+      hint = fmt::format(
+          "the label {} differs from the class {} only in case or punctuation; spell them alike",
+          in_quotes(label), in_quotes(*alike));
+    }
   }
+  if (!any_class && !all_negatives) {
+    throw std::runtime_error(fmt::format(
+        "no label is a class of this model: the labels are {}, and the classes are {}; {}",
+        some_of(labels), some_of(classes),
+        hint.empty() ? "check --model and --label, or label every flow `unknown` to measure false "
+                       "alarms alone"
+                     : hint));
+  }
+  if (!hint.empty()) warn(hint);
+  if (!any_class)
+    warn("no flow is labelled with a class of this model, so this measures false alarms alone");
 }
 
 void throw_broken_limits(const Evaluation& evaluation) {
@@ -67,7 +109,7 @@ void evaluate(const EvaluateArguments& arguments) {
 
   Evaluation evaluation = evaluate_model(
       model, dataset, report && !arguments.by ? period_to_plot(dataset) : arguments.by);
-  warn_of_foreign_labels(evaluation);
+  check_labels(evaluation);
   if (report) {
     report->write(evaluation_html(evaluation, model, dataset));
     report->commit();

@@ -157,7 +157,7 @@ void FlowTableReader::find_columns() {
   coverage_ = find(kCoverageColumn, false);
   if (reads(kWindowScale)) window_scale_ = find(kWindowScaleColumn, true);
   if (window_.kind == WindowKind::kPackets) history_ = find(kHistoryColumn, reads(kClientFins));
-  if (needs_.bytes) bytes_ = find(kBytesColumn, true);
+  if (needs_.bytes || needs_.label) bytes_ = find(kBytesColumn, needs_.bytes);
   if (!needs_.label) return;
   label_ = find(kLabelColumn, true);
   start_ = find(kTimeColumn, false);
@@ -188,7 +188,8 @@ void FlowTableReader::read_row(CsvReader::Cells cells) const {
   if (start_ && (needs_.start || !is_absent(cells[*start_]))) {
     row.start = read_time(csv_, cells, *start_);
   }
-  if (bytes_) row.bytes = read_number(cells, *bytes_, 0, std::numeric_limits<std::int64_t>::max());
+  if (bytes_ && (needs_.bytes || parse_whole_number(cells[*bytes_]).value_or(-1) >= 0))
+    row.bytes = read_number(cells, *bytes_, 0, std::numeric_limits<std::int64_t>::max());
   sink_(row);
 }
 

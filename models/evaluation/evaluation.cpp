@@ -80,13 +80,15 @@ Evaluation evaluate_model(const Model& model, const Dataset& dataset,
   if (model.certificate) evaluation.limits = limits_of(*model.certificate, evaluation.names);
 
   evaluation.verdicts = RowClassifier(model, evaluation.names).classify(dataset, all_rows(dataset));
-  const bool sized = model.large_flows && dataset.covers(dataset.bytes);
+  const bool has_bytes = dataset.covers(dataset.bytes);
+  const bool sized = model.large_flows && has_bytes;
   std::map<Time, Tally> periods;
   for (Row row = 0; row < dataset.size(); ++row) {
     const Verdict& verdict = evaluation.verdicts[row];
     const ClassId size = sized ? size_label(model, dataset.bytes[row]) : ClassId::kUnknown;
     const auto count_in = [&](Tally& tally) {
       tally.classes.add(dataset.labels[row], verdict.class_id);
+      if (has_bytes) tally.bytes.add(dataset.labels[row], verdict.class_id, dataset.bytes[row]);
       if (sized) tally.sizes.add(size, verdict.large ? kLarge : ClassId::kUnknown);
     };
     count_in(evaluation.overall);

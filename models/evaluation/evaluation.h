@@ -41,6 +41,7 @@ inline constexpr ClassId kLarge{1};
 
 struct Tally {
   Confusion classes;
+  Confusion bytes;  // the same, weighed by bytes; empty unless every flow has them
   Confusion sizes;  // empty unless the model has a large-flow stage and the flows have bytes
 };
 

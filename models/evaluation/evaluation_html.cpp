@@ -167,6 +167,10 @@ std::string evaluation_html(const Evaluation& evaluation, const Model& model,
                          html_charts(limit_timelines(evaluation)));
   }
   html += html_section("Classes", "With 95% intervals.", html_table(class_table(evaluation)));
+  if (const TextTable bytes = byte_table(evaluation); !bytes.lines.empty()) {
+    html += html_section("Classes by bytes", "Each flow weighs as much as its bytes.",
+                         html_table(bytes));
+  }
   if (evaluation.by) {
     html += html_section(
         "Accuracy, recall and precision" + by,

@@ -17,7 +17,8 @@ void add_rate(Json& object, const std::string& key, Count count) {
   if (count.trials == 0) object[key] = nullptr;
 }
 
-Json class_json(const Evaluation& evaluation, const Confusion& confusion, ClassId label) {
+Json class_json(const Evaluation& evaluation, const Tally& tally, ClassId label) {
+  const Confusion& confusion = tally.classes;
   Json object{{"name", evaluation.names.name(label)},
               {"flows", confusion.recall(label).trials},
               {"called", confusion.precision(label).trials}};
@@ -26,6 +27,13 @@ Json class_json(const Evaluation& evaluation, const Confusion& confusion, ClassI
   add_measure(object, "f1", confusion.f1(label), f1_interval(confusion, label));
   add_rate(object, "far", confusion.errors({Rate::kFar, label}));
   add_rate(object, "fdr", confusion.errors({Rate::kFdr, label}));
+  if (evaluation.overall.bytes.flows() > 0) {
+    // Bytes are far from independent, so these have no interval.
+    const auto share = [](Count count) { return count.trials == 0 ? Json() : Json(count.rate()); };
+    object["bytes"] = tally.bytes.recall(label).trials;
+    object["byte_precision"] = share(tally.bytes.precision(label));
+    object["byte_recall"] = share(tally.bytes.recall(label));
+  }
   return object;
 }
 
@@ -48,7 +56,7 @@ void add_tally(Json& object, const Evaluation& evaluation, const Tally& tally) {
   object["macro_f1"] = tally.classes.macro_f1(evaluation.classes);
   object["mean_recall"] = tally.classes.mean_recall(evaluation.classes);
   for (const ClassId label : evaluation.classes) {
-    object["classes"].push_back(class_json(evaluation, tally.classes, label));
+    object["classes"].push_back(class_json(evaluation, tally, label));
   }
   object["limits"] = Json::array();
   for (const CheckedLimit& limit : evaluation.limits)

@@ -12,6 +12,7 @@ namespace flowsieve {
 std::vector<std::string> findings(const Evaluation& evaluation);
 
 TextTable class_table(const Evaluation& evaluation);
+TextTable byte_table(const Evaluation& evaluation);  // with no lines if the input has no bytes
 TextTable limit_table(const Evaluation& evaluation);
 
 std::string evaluation_text(const Evaluation& evaluation);

@@ -126,6 +126,18 @@ TextTable class_table(const Evaluation& evaluation) {
   return table;
 }
 
+TextTable byte_table(const Evaluation& evaluation) {
+  const Confusion& bytes = evaluation.overall.bytes;
+  TextTable table{{"Class", "Bytes", "Byte precision", "Byte recall"}};
+  if (bytes.flows() == 0) return table;
+  const auto share = [](Count count) { return count.trials == 0 ? "-" : percent(count.rate()); };
+  for (const ClassId label : evaluation.classes) {
+    table.lines.push_back({evaluation.names.name(label), with_commas(bytes.recall(label).trials),
+                           share(bytes.precision(label)), share(bytes.recall(label))});
+  }
+  return table;
+}
+
 TextTable limit_table(const Evaluation& evaluation) {
   TextTable table{
       {"Rate", "Limit", "Errors", evaluation.noun.heading, "Measured", "Recall", "Standing"}};
@@ -148,6 +160,7 @@ std::string evaluation_text(const Evaluation& evaluation) {
     if (!table.lines.empty()) text += fmt::format("\n{}\n{}", title, lay_out(table));
   };
   add("Classes, with 95% intervals", class_table(evaluation));
+  add("Classes by bytes", byte_table(evaluation));
   if (evaluation.classes.size() <= kMostClassesInMatrix) {
     add("Confusion matrix", confusion_table(evaluation));
   } else {

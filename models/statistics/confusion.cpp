@@ -12,11 +12,11 @@ double harmonic_mean(double a, double b) { return a + b == 0 ? 0 : 2 * a * b / (
 
 }  // namespace
 
-void Confusion::add(ClassId truly, ClassId called) {
-  ++cells_[{truly, called}];
-  ++by_label_[truly];
-  ++by_call_[called];
-  ++flows_;
+void Confusion::add(ClassId truly, ClassId called, std::uint64_t weight) {
+  cells_[{truly, called}] += weight;
+  by_label_[truly] += weight;
+  by_call_[called] += weight;
+  flows_ += weight;
 }
 
 std::uint64_t Confusion::count(ClassId truly, ClassId called) const {

@@ -11,7 +11,8 @@ namespace flowsieve {
 // How many flows of each label were called each class.
 class Confusion {
  public:
-  void add(ClassId truly, ClassId called);
+  // With a flow's bytes for `weight`, every count is of bytes.
+  void add(ClassId truly, ClassId called, std::uint64_t weight = 1);
 
   std::uint64_t flows() const { return flows_; }
   std::uint64_t count(ClassId truly, ClassId called) const;

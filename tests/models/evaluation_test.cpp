@@ -71,6 +71,13 @@ TEST_F(WorkedExample, GivesEachRate) {
   EXPECT_DOUBLE_EQ(evaluation.large_bytes.rate(), 12'000.0 / 20'000);
 }
 
+TEST_F(WorkedExample, WeighsFlowsByTheirBytesToo) {
+  EXPECT_DOUBLE_EQ(evaluation.overall.bytes.precision(id("a")).rate(), 12'000.0 / 12'700);
+  EXPECT_DOUBLE_EQ(evaluation.overall.bytes.recall(id("a")).rate(), 12'000.0 / 16'000);
+  EXPECT_THAT(evaluation_text(evaluation), testing::ContainsRegex("a +16,000 +94.5% +75%"));
+  EXPECT_THAT(evaluation_html(evaluation, model, flows.dataset), HasSubstr("Byte recall"));
+}
+
 TEST_F(WorkedExample, ChecksALimitInEachPeriod) {
   ASSERT_EQ(evaluation.periods.size(), 2);
   EXPECT_EQ(evaluation.name_of(evaluation.periods[1]), "1970-01-02");

@@ -60,6 +60,38 @@ TEST_F(ModelCommands, ClassifyAnswersEachRowInOrderFromTheModelsColumnsAlone) {
                   StartsWith("unknown,no-payload"), StartsWith("unknown,mid-stream")));
 }
 
+TEST_F(ModelCommands, EvaluateStopsWhenNoLabelIsAClassUnlessAllAreNegatives) {
+  ASSERT_EQ(train({"--far", "voice=2%"}).status, 0);
+  const auto evaluate_as = [&](const std::string& label) {
+    return run_flowsieve({"evaluate", "-", "--model", model},
+                         "label,data1,data2,data3,data4,data5,data6\nunknown,9,-9,,,,\n" + label +
+                             ",900,-900,,,,\n");
+  };
+  const Finished other_case = evaluate_as("Voice");
+  EXPECT_EQ(other_case.status, 1);
+  EXPECT_EQ(other_case.out, "");
+  EXPECT_THAT(other_case.err, AllOf(HasSubstr("Voice"), HasSubstr("=1+1"), HasSubstr("in case")));
+  EXPECT_EQ(evaluate_as("game").status, 1);
+  const Finished negatives = evaluate_as("unknown");
+  EXPECT_EQ(negatives.status, 0);
+  EXPECT_THAT(negatives.err, HasSubstr("false alarms alone"));
+}
+
+TEST_F(ModelCommands, EvaluateScoresByBytesWhereTheInputHasThem) {
+  ASSERT_EQ(train({"--classes", "voice"}).status, 0);
+  const auto scores = [&](const std::string& column) {
+    const Finished evaluate =
+        run_flowsieve({"evaluate", "-", "--model", model, "--format", "json"},
+                      "label," + column +
+                          ",data1,data2,data3,data4,data5,data6\nvoice,100,162,-160,,,,\n"
+                          "voice,900,519,-160,,,,\ngame,300,162,-160,,,,\n");
+    return run({"jq", "-c", ".classes[0] | [.recall, .byte_recall, .byte_precision]"}, evaluate.out)
+        .out;
+  };
+  EXPECT_EQ(scores("bytes"), "[0.5,0.1,0.25]\n");
+  EXPECT_EQ(scores("other"), "[0.5,null,null]\n");
+}
+
 TEST_F(ModelCommands, EvaluateFailsWhenALimitIsBroken) {
   ASSERT_EQ(train({"--far", "voice=2%"}).status, 0);
   const Finished kept = run_flowsieve({"evaluate", table, "--model", model, "--by", "day"});
