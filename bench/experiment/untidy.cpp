@@ -12,7 +12,7 @@ int main(int argc, char** argv) try {
   for (const test::InputKind& kind : test::input_kinds()) {
     if (arguments.size() > 3 && !kind.name.starts_with(arguments[3])) continue;
     const test::TrainingResults results = test::train_on(kind, kernel, flows, seeds);
-    fmt::print("  {:<32} declined {:3}, broken {:3}, highest FAR {:5.2f}%, mean recall {:.3f}\n",
+    fmt::print("  {:<36} declined {:3}, broken {:3}, highest FAR {:5.2f}%, mean recall {:.3f}\n",
                kind.name, results.declined, results.broken, 100 * results.highest_far,
                results.recall);
     std::fflush(stdout);

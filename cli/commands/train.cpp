@@ -33,6 +33,8 @@ void warn_of_gaps(const Dataset& dataset) {
   check(untimed, "start",
         2 * untimed > dataset.size() ? "flows are split at random, not by time"
                                      : "they count as the earliest");
+  check(std::ranges::count_if(dataset.origins, [](const Origin& origin) { return !origin.client; }),
+        "src_ip", "no limit is tested on their hosts");
   check(dataset.size() - dataset.protocols.size(), "proto", "no stage is tied to TCP or UDP");
 }
 

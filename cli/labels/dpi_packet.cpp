@@ -157,7 +157,8 @@ void build_dpi_packet(const Frame& frame, const Packet& packet, std::uint32_t fl
   if (is_tcp) {
     auto& tcp = *reinterpret_cast<wire::Tcp*>(transport);
     tcp.data_offset = 0x50;
-    hide_ports(tcp, message.unframed());
+    // Some clients send the length in a segment of its own.
+    hide_ports(tcp, is_dns(message) ? message : message.unframed());
   } else {
     auto& udp = *reinterpret_cast<wire::Udp*>(transport);
     udp.length.set(transport_size + payload_size);

@@ -32,11 +32,12 @@ std::vector<LimitRequest> usual_limits(const Dataset& dataset, TrainOptions opti
   options.limits = {{Rate::kFar, "", kUsualFar}};
   options.rule = Rule::kCertified;
   const Task task{dataset.names, dataset.labels, stage_specs(dataset, options)};
-  const std::vector<View> views = views_of(dataset, split_rows(dataset, options), options);
+  const Split split = split_rows(dataset, options);
+  const std::vector<View> views = views_of(dataset, split, options);
   const double risk = (1 - options.confidence) / static_cast<double>(task.specs.size());
   std::vector<LimitRequest> limits;
   for (const StageSpec& spec : task.specs) {
-    if (!missing_evidence(dataset, task, spec.constraints.front(), views, risk))
+    if (!missing_evidence(dataset, split, task, spec.constraints.front(), views, risk))
       limits.push_back({Rate::kFar, dataset.names.name(spec.label), kUsualFar});
   }
   if (limits.empty()) {

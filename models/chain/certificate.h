@@ -58,11 +58,10 @@ inline constexpr std::array kSplitKinds{
 static_assert(in_enum_order(kSplitKinds));
 
 // The populations of flows on which a limit is tested. docs/method.md says why each is needed.
-enum class ViewKind : std::uint8_t { kLater, kOpen, kThroughout, kNewClients, kEvenClients, kAll };
+enum class ViewKind : std::uint8_t { kLater, kThroughout, kNewClients, kEvenClients, kAll };
 
 inline constexpr std::array kViewKinds{
-    Named{ViewKind::kLater, "later", "the flows that were held out"},
-    Named{ViewKind::kOpen, "open", "the flows that fill their window, which policy reaches"},
+    Named{ViewKind::kLater, "later", "the held-out flows"},
     Named{ViewKind::kThroughout, "throughout", "flows from all through the recording"},
     Named{ViewKind::kNewClients, "new-clients", "clients that had no part in fitting"},
     Named{ViewKind::kEvenClients, "even-clients", "the clients, with none outweighing the others"},
@@ -70,8 +69,18 @@ inline constexpr std::array kViewKinds{
 };
 static_assert(in_enum_order(kViewKinds));
 
+struct ViewName {
+  ViewKind kind = ViewKind::kLater;
+  bool full_windows = false;  // of those flows, just the ones that are still open at their verdict
+
+  bool of_clients() const {
+    return kind == ViewKind::kNewClients || kind == ViewKind::kEvenClients;
+  }
+  friend bool operator==(const ViewName&, const ViewName&) = default;
+};
+
 struct ViewEvidence {
-  ViewKind view = ViewKind::kLater;
+  ViewName view;
   std::vector<Evidence> limits;
 
   friend bool operator==(const ViewEvidence&, const ViewEvidence&) = default;

@@ -115,7 +115,8 @@ void fields(auto& io, MaybeConst<LabelCount> auto& count) {
 }
 
 void fields(auto& io, MaybeConst<ViewEvidence> auto& evidence) {
-  io("view", evidence.view);
+  io("view", evidence.view.kind);
+  io("full_windows", evidence.view.full_windows);
   io("limits", evidence.limits);
 }
 

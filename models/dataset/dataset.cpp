@@ -20,8 +20,8 @@ void add_labelled(Dataset& dataset, std::string_view label, std::optional<Time> 
                   Origin origin, std::uint64_t bytes) {
   dataset.labels.push_back(dataset.names.add(label));
   dataset.starts.push_back(start.value_or(kNoStart));
-  const std::array<std::uint64_t, 4> rest{
-      index_of(dataset.labels.back()), origin.client.value_or(0), bytes,
+  const std::array<std::uint64_t, 5> rest{
+      origin.identity, index_of(dataset.labels.back()), origin.client.value_or(0), bytes,
       static_cast<std::uint64_t>(dataset.starts.back().time_since_epoch().count())};
   origin.identity = hash_of(std::as_bytes(std::span(rest)), origin.exchange);
   dataset.origins.push_back(origin);
@@ -39,6 +39,7 @@ bool add_flow(Dataset& dataset, const FlowRow& row) {
   const Observation& flow = row.observation;
   Origin origin{.exchange = hash_of(std::as_bytes(std::span(flow.sizes).first(flow.count)),
                                     index_of(flow.protocol)),
+                .identity = row.connection,
                 .answered = flow.protocol == Protocol::kTcp || std::ranges::min(flow.sizes) < 0};
   if (!row.client.empty()) origin.client = hash_of(std::as_bytes(std::span(row.client)));
   add_labelled(dataset, row.label, row.start, origin, row.bytes.value_or(0));

@@ -70,7 +70,7 @@ bool add_flow(Dataset& dataset, const FlowRow& row);
 
 std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed = 0);
 
-// Adds what any row has besides its features. This works out the origin's identity.
+// Adds what any row has besides its features. The origin's identity gets all of it mixed in.
 void add_labelled(Dataset& dataset, std::string_view label, std::optional<Time> start,
                   Origin origin, std::uint64_t bytes = 0);
 

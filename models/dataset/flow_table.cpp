@@ -8,6 +8,7 @@
 #include "core/features/features.h"
 #include "io/events/community_id.h"
 #include "models/dataset/cell_values.h"
+#include "models/dataset/dataset.h"
 
 namespace flowsieve {
 namespace {
@@ -100,7 +101,8 @@ FlowRow row_of(const LabelledFlow& labelled, WindowSpec window) {
           .label = label,
           .start = labelled.flow.start,
           .bytes = labelled.flow.bytes(),
-          .client = to_string(labelled.flow.client().address)};
+          .client = to_string(labelled.flow.client().address),
+          .connection = labelled.flow.key.hash(0)};
 }
 
 bool is_flow_table(std::string_view head) {
@@ -161,6 +163,9 @@ void FlowTableReader::find_columns() {
   if (!needs_.label) return;
   bytes_ = find(kBytesColumn, needs_.bytes);
   client_ = find(kClientColumn, false);
+  for (const std::string_view name : {kClientPortColumn, kServerColumn, kServerPortColumn}) {
+    if (const Column column = find(name, false)) connection_.push_back(*column);
+  }
   label_ = find(kLabelColumn, true);
   start_ = find(kTimeColumn, false);
   if (const Column start = find(kStartColumn, needs_.start && !start_)) start_ = start;
@@ -198,6 +203,8 @@ void FlowTableReader::read_row(CsvReader::Cells cells) const {
     if (bytes >= 0) row.bytes = bytes;
   }
   if (client_ && !is_absent(cells[*client_])) row.client = lower_case(trimmed(cells[*client_]));
+  for (const std::size_t column : connection_)
+    row.connection = hash_of(std::as_bytes(std::span(trimmed(cells[column]))), row.connection);
   sink_(row);
 }
 

@@ -19,13 +19,15 @@ inline constexpr std::string_view kTimeColumn = "time";  // read where there is 
 inline constexpr std::string_view kLabelColumn = "label";
 inline constexpr std::string_view kProtocolColumn = "proto";
 inline constexpr std::string_view kClientColumn = "src_ip";
+inline constexpr std::string_view kClientPortColumn = "src_port";
+inline constexpr std::string_view kServerColumn = "dest_ip";
 inline constexpr std::string_view kServerPortColumn = "dest_port";
 inline constexpr std::string_view kBytesColumn = "bytes";
 inline constexpr std::string_view kCommunityIdColumn = "community_id";
 
 // The columns that describe a whole flow. `classify` writes them too.
 inline constexpr std::array<std::string_view, 7> kFlowColumns{
-    kProtocolColumn,   kClientColumn, "src_port",  "dest_ip",
+    kProtocolColumn,   kClientColumn, kClientPortColumn, kServerColumn,
     kServerPortColumn, "packets",     kBytesColumn};
 void add_flow_columns(RowText& row, const Flow& flow);
 
@@ -75,6 +77,8 @@ struct FlowRow {
   std::optional<Time> start;
   std::optional<std::uint64_t> bytes;
   std::string client;  // empty if the input does not say
+  std::uint64_t connection =
+      0;  // a hash of its other address and its ports, as far as they are known
   CsvReader::Cells cells;
 };
 
@@ -115,6 +119,7 @@ class FlowTableReader {
   CsvReader csv_;
   WindowSpec window_;
   std::vector<std::size_t> sizes_;
+  std::vector<std::size_t> connection_;
   Column start_, label_, client_, protocol_, bytes_, coverage_, window_scale_, history_;
 };
 

@@ -1,6 +1,7 @@
 #include "models/evaluation/description.h"
 
 #include <algorithm>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -101,7 +102,7 @@ std::string headline(const Model& model) {
   const auto on = std::ranges::count(model.stages, true, &Stage::enabled);
   const std::string classes =
       fmt::format("Classes: {} on, {} disabled.", on, std::ssize(model.stages) - on);
-  if (!model.certificate || model.certificate->rule != Rule::kCertified)
+  if (on == 0 || !model.certificate || model.certificate->rule != Rule::kCertified)
     return classes + " No limit is certified.";
   return fmt::format("{} Their limits are certified with {} confidence.", classes,
                      percent(model.certificate->confidence));
@@ -147,8 +148,10 @@ std::string scope_of(const Certificate& certificate) {
       certificate.full_windows
           ? ""
           : "The limits were not tested on flows that fill their window, which policy reaches. ";
-  if (std::ranges::count(certificate.views.value_or(std::vector<ViewEvidence>{}),
-                         ViewKind::kNewClients, &ViewEvidence::view) > 0)
+  const auto is_new = [](const ViewEvidence& one) {
+    return one.view.kind == ViewKind::kNewClients;
+  };
+  if (certificate.views && std::ranges::any_of(*certificate.views, is_new))
     return text + fmt::format(
                       "The input has {} clients, and the limits also hold on those that had no "
                       "part in fitting.",
@@ -156,7 +159,7 @@ std::string scope_of(const Certificate& certificate) {
   switch (*certificate.clients) {
     case 0:
       return text +
-             "The input does not name its clients in a column src_ip, so the certificate speaks "
+             "Few flows or none name their client in a column src_ip, so the certificate speaks "
              "only of the hosts that made it.";
     case 1:
       return text + "The input is from one client, and the certificate speaks only of that client.";
@@ -204,6 +207,33 @@ TextTable evidence_table(std::span<const Evidence> rows, Rule rule, const Noun& 
   return table;
 }
 
+// Each limit in the one of these views that leaves it the least room.
+std::string further_views(std::span<const ViewEvidence> views, const Noun& noun) {
+  const auto name = [](ViewName view) {
+    return fmt::format("{}{}", kViewKinds[index_of(view.kind)].name,
+                       view.full_windows ? ", full windows" : "");
+  };
+  std::string text =
+      "And they hold over these views, of which the table shows the closest to each limit:\n";
+  std::map<std::size_t, std::pair<Evidence, ViewName>> closest;
+  for (const auto& [view, limits] : views) {
+    text += wrap(fmt::format("- {}: {}", name(view), view_in_words(view)), 2);
+    for (std::size_t at = 0; at < limits.size(); ++at) {
+      if (!closest.contains(at) || limits[at].bound > closest[at].first.bound)
+        closest[at] = {limits[at], view};
+    }
+  }
+  TextTable table{{"Rate", "View", "Limit", "Errors", noun.heading, "Seen", "Bound"}, 2};
+  for (const auto& [at, row] : closest) {
+    const auto& [evidence, view] = row;
+    if (evidence.flows == 0) continue;
+    table.lines.push_back({name_of(evidence.limit), name(view), percent(evidence.limit.at_most),
+                           with_commas(evidence.errors), with_commas(evidence.flows),
+                           percent(evidence.seen), percent(evidence.bound)});
+  }
+  return text + lay_out(table);
+}
+
 std::string assumptions(const Certificate& certificate, const Noun& noun) {
   std::uint64_t flows = 0;
   for (const LabelCount& count : certificate.mix) flows += count.flows;
@@ -245,14 +275,12 @@ std::string assumptions(const Certificate& certificate, const Noun& noun) {
 
 std::string certificate_in_words(const Certificate& certificate, const Noun& noun) {
   std::string table = lay_out(evidence_table(all_evidence(certificate), certificate.rule, noun));
-  const auto add_view = [&](ViewKind kind, std::span<const Evidence> limits) {
-    if (limits.empty() || std::ranges::equal(limits, certificate.limits)) return;
-    table += fmt::format("\nThey also hold over {}:\n{}", kViewKinds[index_of(kind)].meaning,
-                         lay_out(evidence_table(limits, certificate.rule, noun)));
-  };
-  if (certificate.full_windows) add_view(ViewKind::kOpen, *certificate.full_windows);
-  for (const auto& [kind, limits] : certificate.views.value_or(std::vector<ViewEvidence>{}))
-    add_view(kind, limits);
+  if (certificate.full_windows && certificate.full_windows != certificate.limits) {
+    table += "\nThey also hold over the flows that fill their window, which policy reaches:\n" +
+             lay_out(evidence_table(*certificate.full_windows, certificate.rule, noun));
+  }
+  if (certificate.views && !certificate.views->empty() && !certificate.limits.empty())
+    table += '\n' + further_views(*certificate.views, noun);
   if (certificate.rule == Rule::kPublished) {
     return wrap(
                "Not certified. By the published rule, thresholds were set by the rates measured in "
@@ -269,7 +297,9 @@ std::string certificate_in_words(const Certificate& certificate, const Noun& nou
 }  // namespace
 
 std::string summarise(const Model& model) {
-  const std::string scope = model.certificate ? scope_of(*model.certificate) : "";
+  const std::string scope = model.certificate && std::ranges::any_of(model.stages, &Stage::enabled)
+                                ? scope_of(*model.certificate)
+                                : "";
   return headline(model) + "\n\n" + lay_out(class_table(model, noun_for(model.table.has_value()))) +
          (scope.empty() ? "" : '\n' + wrap(scope));
 }

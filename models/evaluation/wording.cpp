@@ -23,6 +23,11 @@ Noun noun_for(bool is_table) {
   return is_table ? Noun{"row", "rows", "Rows"} : Noun{"flow", "flows", "Flows"};
 }
 
+std::string view_in_words(ViewName view) {
+  return fmt::format("{}{}", kViewKinds[index_of(view.kind)].meaning,
+                     view.full_windows ? ", counting only full windows" : "");
+}
+
 std::string name_of(const Limit& limit) {
   return fmt::format("{}({}{})", kRates[index_of(limit.rate)].meaning,
                      limit.truly ? *limit.truly + " → " : "", limit.called);

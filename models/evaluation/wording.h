@@ -27,6 +27,8 @@ Noun noun_for(bool is_table);
 // FAR(http), or FAR(tls → http) for a pair.
 std::string name_of(const Limit& limit);
 
+std::string view_in_words(ViewName view);
+
 // Cells as people will read them. It is laid out as plain text here, and as HTML in the report.
 struct TextTable {
   using Line = std::vector<std::string>;

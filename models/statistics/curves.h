@@ -42,6 +42,7 @@ struct Constraint {
   ClassId called{};
   std::optional<ClassId> truly;
   double at_most = 0;
+  bool of_one_client = false;  // all the flows that it rests on are, so clients cannot be compared
 
   // Whether calling a flow of this label counts against the limit.
   bool forbids(ClassId label) const { return truly ? label == *truly : label != called; }

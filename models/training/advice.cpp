@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
+#include <unordered_map>
 #include <unordered_set>
 
 #include <fmt/format.h>
@@ -22,36 +24,51 @@ std::string denominator_in_words(const Limit& limit) {
   return limit.truly.value_or("classes other than " + limit.called);
 }
 
-// The rows of the whole input that could be evidence for a limit in views of one kind.
-struct Supply {
-  std::uint64_t flows = 0;
-  std::unordered_set<std::uint64_t> identities;
-  std::unordered_set<std::uint64_t> exchanges;
-};
-
-Supply supply_for(const Dataset& dataset, const Task& task, const Constraint& constraint,
-                  ViewKind kind) {
-  Supply supply;
-  for (Row row = 0; row < dataset.size(); ++row) {
-    if (!constraint.rests_on(task.labels[row])) continue;
-    if (kind == ViewKind::kOpen && !dataset.filled_window[row]) continue;
-    ++supply.flows;
-    supply.identities.insert(dataset.origins[row].identity);
-    supply.exchanges.insert(dataset.origins[row].exchange);
-  }
-  return supply;
+Rows distinct(const Dataset& dataset, Rows rows) {
+  std::unordered_set<std::uint64_t> seen;
+  std::erase_if(rows, [&](Row row) { return !seen.insert(dataset.origins[row].identity).second; });
+  return rows;
 }
 
-std::string more_flows(const Supply& supply, const std::string& of, double worth, double needed) {
-  constexpr double kUsualWorth = 0.3;  // of a flow of the input, where there is none to go by
-  const auto distinct = static_cast<double>(supply.identities.size());
-  const double more = (needed - worth) * (worth > 0 ? distinct / worth : 1 / kUsualWorth);
-  const std::uint64_t copies = supply.flows - supply.identities.size();
-  return fmt::format(
-      "needs at least {} more flows of {} (the input has {}{})",
-      with_commas(static_cast<std::uint64_t>(std::ceil(more))), of,
-      with_commas(supply.identities.size()),
-      copies == 0 ? "" : fmt::format(", and {} copies of them", with_commas(copies)));
+// `rows` are all that could be evidence, and the view that was made of them is worth too few flows.
+std::string more_flows(const Dataset& dataset, const Rows& rows, const std::string& of,
+                       double worth, double needed, std::string_view input) {
+  constexpr double kUsualWorth = 0.4;  // of a flow of the input, where there is none to go by
+  const std::size_t different = distinct(dataset, rows).size();
+  const double more =
+      (needed - worth) * (worth > 0 ? static_cast<double>(different) / worth : 1 / kUsualWorth);
+  const std::string copies =
+      fmt::format(", and {} copies of them; rows that differ in their start are no copies",
+                  with_commas(rows.size() - different));
+  return fmt::format("needs at least {} more flows of {} ({} has {}{})",
+                     with_commas(static_cast<std::uint64_t>(std::ceil(more))), of, input,
+                     with_commas(different), different < rows.size() ? copies : "");
+}
+
+// Whether flows that name no client look like those of many hosts that only ever repeat themselves.
+// All would then be in training, and nothing would show how the next host fares.
+bool are_repeats_of_unnamed_hosts(const Dataset& dataset, Rows rows) {
+  constexpr double kFewUnnamed = 0.1;
+  constexpr double kFewNewExchanges = 0.02;
+  constexpr float kFewBytes = 32;  // exchanges that differ by less are one program's
+  rows = distinct(dataset, std::move(rows));
+  const std::size_t named =
+      std::erase_if(rows, [&](Row row) { return dataset.origins[row].client.has_value(); });
+  if (dataset.columns != feature_names() ||
+      Count{rows.size(), rows.size() + named}.rate() < kFewUnnamed)
+    return false;
+  std::unordered_map<std::uint64_t, std::size_t> repeats;
+  std::set<std::array<long, kMaxWindowLength>> kinds;
+  for (const Row row : rows) {
+    if (repeats[dataset.origins[row].exchange]++ > 0) continue;
+    std::array<long, kMaxWindowLength> sizes{};
+    std::ranges::transform(dataset.features[row].subspan(kData, kMaxWindowLength), sizes.begin(),
+                           [](float size) { return std::lround(size / kFewBytes); });
+    kinds.insert(sizes);
+  }
+  const std::size_t once =
+      std::ranges::count_if(repeats, [](const auto& entry) { return entry.second == 1; });
+  return kinds.size() >= kEnoughClients && Count{once, rows.size()}.rate() < kFewNewExchanges;
 }
 
 // Of the labels that the limit forbids, the one on which the stage fires most.
@@ -68,56 +85,54 @@ ClassId closest_look_alike(const Constraint& constraint, std::span<const Trial> 
 
 }  // namespace
 
-std::optional<std::string> missing_evidence(const Dataset& dataset, const Task& task,
-                                            const Constraint& constraint,
+std::optional<std::string> missing_evidence(const Dataset& dataset, const Split& split,
+                                            const Task& task, const Constraint& constraint,
                                             std::span<const View> views, double risk) {
   const auto needed = static_cast<double>(trials_needed(constraint.at_most, risk));
   const Limit limit = limit_of(constraint, task.names);
-  const std::string of = denominator_in_words(limit);
-  std::map<ViewKind, double> worth;
-  for (const View& view : views)
-    worth[view.kind] = size_of_evidence(constraint, view.labelled(task.labels)).independent;
-  const auto lacks = [&](ViewKind kind) { return worth.contains(kind) && worth[kind] < needed; };
-  const auto say = [&](const std::string& advice) { return limit_in_words(limit) + ' ' + advice; };
+  const bool given = split.kind == SplitKind::kGiven;
+  const Rows behind =
+      rows_behind(constraint, task.labels, given ? split.held_out : all_rows(dataset));
+  Rows open = behind;
+  std::erase_if(open, [&](Row row) { return !dataset.filled_window[row]; });
+  const bool may_lack_open = constraint.rate == Rate::kFdr || constraint.truly;
 
-  const Supply supply = supply_for(dataset, task, constraint, ViewKind::kAll);
-  if (lacks(ViewKind::kLater) || lacks(ViewKind::kThroughout)) {
-    const double least =
-        std::min(worth[ViewKind::kLater],
-                 lacks(ViewKind::kThroughout) ? worth[ViewKind::kThroughout] : needed);
-    return say(more_flows(supply, of, least, needed));
+  for (const View& view : views) {
+    const bool full = view.name.full_windows;
+    if ((full && open.empty() && may_lack_open) ||
+        (view.name.of_clients() && constraint.of_one_client))
+      continue;
+    const double worth = size_of_evidence(constraint, view.labelled(task.labels)).independent;
+    if (worth >= needed) continue;
+    const std::string of = denominator_in_words(limit) + (full ? " that fill their window" : "");
+    const std::string shortfall = fmt::format("are worth {:.0f} flows of {}, and it takes {:.0f}",
+                                              std::floor(worth), of, needed);
+    std::string advice;
+    if (view.name.kind == ViewKind::kNewClients) {
+      advice =
+          "needs more hosts, or more varied traffic from them: the clients that were kept out of "
+          "fitting " +
+          shortfall;
+    } else if (view.name.kind == ViewKind::kEvenClients) {
+      advice =
+          "needs more flows from other hosts than the busiest, or the flows of one host alone: "
+          "with none outweighing the rest, they " +
+          shortfall;
+    } else {
+      advice = more_flows(dataset, full ? open : behind, of, worth, needed,
+                          given ? "--certify-on" : "the input");
+    }
+    if (full)
+      advice +=
+          "; or shorten the window with --packets, or give --no-full-windows if no policy will act "
+          "on the model";
+    return limit_in_words(limit) + ' ' + advice;
   }
-  if (const Supply open = supply_for(dataset, task, constraint, ViewKind::kOpen);
-      lacks(ViewKind::kOpen) && open.flows > 0) {
-    return say(more_flows(open, of + " that fill their window", worth[ViewKind::kOpen], needed) +
-               "; or shorten the window with --packets, or give --no-full-windows if no policy "
-               "will act on the model");
-  }
-  if (lacks(ViewKind::kNewClients)) {
-    return say(
-        fmt::format("needs more hosts, or more varied traffic from them: the clients that were "
-                    "kept out of fitting "
-                    "are worth {:.0f} flows of {}, and it takes {:.0f}",
-                    std::floor(worth[ViewKind::kNewClients]), of, needed));
-  }
-  if (lacks(ViewKind::kEvenClients)) {
-    return say(
-        fmt::format("needs more flows from other hosts than the busiest: with none outweighing the "
-                    "rest, they are worth "
-                    "{:.0f} flows of {}, and it takes {:.0f}. A model for just the busiest can be "
-                    "trained on its flows alone",
-                    std::floor(worth[ViewKind::kEvenClients]), of, needed));
-  }
-  // Where hosts cannot be told apart, each exchange may be that of one host which repeats itself.
-  const std::size_t exchanges = supply.exchanges.size();
-  if (exchanges >= kEnoughClients && static_cast<double>(exchanges) < needed &&
-      dataset.columns == feature_names() && count_clients(dataset) == 0) {
-    return say(
-        fmt::format("needs more hosts, or a column src_ip that names them: the flows of {} repeat "
-                    "{} different exchanges, and it takes {:.0f}",
-                    of, with_commas(exchanges), needed));
-  }
-  return std::nullopt;
+  if (given || !are_repeats_of_unnamed_hosts(dataset, behind)) return std::nullopt;
+  return fmt::format(
+      "{} needs a column src_ip that names each flow's host: the flows of {} only repeat the same "
+      "exchanges",
+      limit_in_words(limit), denominator_in_words(limit));
 }
 
 std::string why_disabled(const Task& task, const StageSpec& spec, std::span<const ViewTrials> views,
@@ -142,14 +157,14 @@ std::string why_disabled(const Task& task, const StageSpec& spec, std::span<cons
       worst = curve.load(level, options);
       const Evidence evidence = curve.at(level, options);
       advice = fmt::format("{} cannot be shown over {}. ", limit_in_words(limit),
-                           kViewKinds[index_of(view.kind)].meaning);
+                           view_in_words(view.name));
       if (evidence.seen > constraint.at_most / 2) {
         advice += fmt::format(
             "The rate there is {}, mostly from flows of {}. Loosen the limit, or try a longer "
             "window.",
             percent(evidence.seen),
             task.names.name(closest_look_alike(constraint, view.trials, level)));
-      } else if (view.kind == ViewKind::kNewClients || view.kind == ViewKind::kEvenClients) {
+      } else if (view.name.of_clients()) {
         advice += "Record more hosts, or loosen the limit.";
       } else if (evidence.burst_factor > 2) {
         advice += "Its closest calls come in bursts. Record more days, or loosen the limit.";

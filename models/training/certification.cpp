@@ -15,6 +15,7 @@ namespace {
 // as their scores are this near the threshold.
 constexpr double kErrorsToSeeBursts = 10;
 constexpr Level kNearMiss = kLevelsPerUnit / 4;
+constexpr Level kClearlyRejected = kNaturalLevel + kLevelsPerUnit * 9 / 10;
 constexpr std::uint64_t kManyTies = 100;
 
 // The drift margin rests on the next two estimates, which are empirical.
@@ -51,6 +52,7 @@ std::vector<Level> starting_levels(const StageSpec& spec, std::span<const ViewTr
     // Calls are counted in the first view, and must be enough in the smallest.
     const auto flows = static_cast<double>(size_of_evidence(constraint, trials).flows);
     for (const ViewTrials& view : views) {
+      if (view.name.of_clients() && constraint.of_one_client) continue;
       const double independent = size_of_evidence(constraint, view.trials).independent;
       const double scale = independent > 0 ? std::max(flows / independent, 1.0) : 1;
       least_calls = std::max<std::uint64_t>(
@@ -91,7 +93,7 @@ EvidenceSize size_of_evidence(const Constraint& constraint, std::span<const Tria
 
 EvidenceCurve::EvidenceCurve(const Constraint& constraint, const ViewTrials& view)
     : constraint_(constraint),
-      kind_(view.kind),
+      view_(view.name),
       negatives_(std::ranges::count_if(
           view.trials, [&](const Trial& trial) { return constraint.forbids(trial.label); })),
       errors_(clustered_error_curve(constraint, view.trials)) {
@@ -101,7 +103,7 @@ EvidenceCurve::EvidenceCurve(const Constraint& constraint, const ViewTrials& vie
 
   // One client can make any number of errors, so it takes as many as the limit allows to see that.
   double wanted = kErrorsToSeeBursts * least_factor_;
-  if (kind_ == ViewKind::kNewClients)
+  if (view_.kind == ViewKind::kNewClients)
     wanted = std::max(wanted, constraint.at_most * static_cast<double>(size.flows));
   errors_to_see_bursts_ =
       std::min<std::uint64_t>(std::llround(wanted), errors_.back().count.events);
@@ -111,13 +113,15 @@ EvidenceCurve::EvidenceCurve(const Constraint& constraint, const ViewTrials& vie
 }
 
 double EvidenceCurve::burst_factor(Level level) const {
-  // The next client may be unlike all of these, so among clients even far calls count.
-  const Level reach = kind_ == ViewKind::kNewClients ? kNever : level + kNearMiss;
+  Level reach = level + kNearMiss;
+  // The next client may be unlike all of these, so any that the SVM does not clearly reject counts.
+  const bool of_new_clients = view_.kind == ViewKind::kNewClients;
+  if (of_new_clients) reach = std::max(reach, kClearlyRejected);
   const ClusteredRate& closest = errors_[std::min(bursts_seen_at_, reach)];
   double expected = closest.dispersion;
   // All flows far from a stage score exactly its bias, so one level may add very many errors. The
   // few that were wanted count as a random sample of those, which has less of their dispersion.
-  if (closest.count.events > std::max(kManyTies, errors_to_see_bursts_))
+  if (!of_new_clients && closest.count.events > std::max(kManyTies, errors_to_see_bursts_))
     expected = 1 + (expected - 1) * Count{errors_to_see_bursts_, closest.count.events}.rate();
   return std::max({errors_[level].dispersion, expected, least_factor_});
 }
@@ -140,7 +144,7 @@ Evidence EvidenceCurve::at(Level level, CertifyOptions options) const {
   }
   evidence.bound = last_bound_;
   // The margin is room for later traffic, which the other views do not stand for.
-  if (options.drift_margin && (kind_ == ViewKind::kLater || kind_ == ViewKind::kOpen)) {
+  if (options.drift_margin && view_.kind == ViewKind::kLater) {
     // Chance and drift are independent, so they add as standard deviations do.
     const double chance = evidence.bound - evidence.seen;
     evidence.drift_margin = std::hypot(chance, drift(level, evidence)) - chance;
@@ -149,8 +153,9 @@ Evidence EvidenceCurve::at(Level level, CertifyOptions options) const {
 }
 
 double EvidenceCurve::load(Level level, CertifyOptions options) const {
-  // No flow that the limit speaks of fills its window, and the stage fires on none that does.
-  if (kind_ == ViewKind::kOpen && !has_flows_ && errors_[level].count.trials == 0) return 0;
+  if (view_.of_clients() && constraint_.of_one_client) return 0;
+  // A class, or the true class of a pair, may never fill its window. It then makes no error there.
+  if (view_.full_windows && !has_flows_ && errors_[level].count.trials == 0) return 0;
   const Evidence evidence = at(level, options);
   return (evidence.bound + evidence.drift_margin) / constraint_.at_most;
 }

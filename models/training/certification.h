@@ -17,7 +17,7 @@ struct CertifyOptions {
 
 // What one stage does with the flows of one view.
 struct ViewTrials {
-  ViewKind kind = ViewKind::kLater;
+  ViewName name;
   std::vector<Trial> trials;
 };
 
@@ -46,7 +46,7 @@ class EvidenceCurve {
   double drift(Level level, const Evidence& evidence) const;
 
   Constraint constraint_;
-  ViewKind kind_;
+  ViewName view_;
   std::uint64_t negatives_;
   std::vector<ClusteredRate> errors_;
   bool has_flows_;

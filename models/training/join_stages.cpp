@@ -16,7 +16,7 @@ class ChainBuilder {
         tuning_(context.profiles, task.labels, plain_view(context.split.tuning)) {
     for (const View& view : context.views) {
       viewed_.emplace_back(context.profiles, task.labels, view);
-      chain_.evidence.push_back({view.kind});
+      chain_.evidence.push_back({view.name});
     }
     if (context.views.empty()) chain_.evidence.emplace_back();
   }
@@ -58,7 +58,7 @@ class ChainBuilder {
     const CertifyOptions options = context_.certify_options;
     std::vector<ViewTrials> views;
     for (std::size_t at = 0; at < viewed_.size(); ++at)
-      views.push_back({context_.views[at].kind, viewed_[at].trials(fits.final)});
+      views.push_back({context_.views[at].name, viewed_[at].trials(fits.final)});
     const bool certifying = !views.empty() && !spec.constraints.empty();
     // The final fit may have seen the tuning flows. The chosen one has not.
     if (views.empty()) views.push_back({.trials = tuning_.trials(fits.chosen)});
@@ -118,7 +118,8 @@ class ChainBuilder {
   Evidence evidence_for(const Constraint& constraint, const ViewTrials& view,
                         const std::optional<SafeLevel>& safe) const {
     Evidence evidence;  // a stage that never fires makes no error
-    if (safe) evidence = EvidenceCurve(constraint, view).at(safe->level, safe->options);
+    if (safe && !(view.name.of_clients() && constraint.of_one_client))
+      evidence = EvidenceCurve(constraint, view).at(safe->level, safe->options);
     evidence.limit = limit_of(constraint, task_.names);
     return evidence;
   }

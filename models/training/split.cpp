@@ -14,6 +14,7 @@ namespace {
 constexpr double kTuningShare = 0.25;  // of the flows that are not held out
 constexpr std::size_t kOneClientIn = 3;
 constexpr std::size_t kOneStretchIn = 5;
+constexpr std::size_t kOneScarceStretchIn = 3;
 constexpr std::size_t kStretches = 1000;  // of each label, held out or not
 constexpr double kBusyShare = 0.1;        // of all flows, for one client
 
@@ -43,25 +44,39 @@ std::vector<std::size_t> count_labels(const Dataset& dataset, const Rows& rows) 
   return counts;
 }
 
-// Takes the rows for which `taken(place, count)` holds, of a row's place among those of its label.
+// Takes the rows for which `taken(label, place, count)` holds, of a row's place among those of its
+// label.
 Rows take_by_place(const Dataset& dataset, Rows& rows, auto taken) {
   const std::vector<std::size_t> counts = count_labels(dataset, rows);
   std::vector<std::size_t> places(counts.size());
   return take(rows, [&](Row row) {
     const std::size_t label = index_of(dataset.labels[row]);
-    return taken(places[label]++, counts[label]);
+    return taken(label, places[label]++, counts[label]);
   });
 }
 
 Rows take_latest(const Dataset& dataset, Rows& rows, double share) {
-  return take_by_place(dataset, rows, [&](std::size_t place, std::size_t count) {
-    return place >= count - static_cast<std::size_t>(static_cast<double>(count) * share);
+  return take_by_place(
+      dataset, rows, [&](std::size_t /*label*/, std::size_t place, std::size_t count) {
+        return place >= count - static_cast<std::size_t>(static_cast<double>(count) * share);
+      });
+}
+
+// Where a limit has few flows to rest on, evidence is worth more than flows to fit on.
+bool is_scarce(std::size_t label_rows, std::size_t all_rows, const TrainOptions& options) {
+  constexpr double kFewErrors = 20;  // that the limit allows among those flows
+  return std::ranges::any_of(options.limits, [&](const LimitRequest& limit) {
+    const bool on_one_label =
+        limit.rate == Rate::kFdr || limit.subject.find(':') != std::string::npos;
+    return static_cast<double>(on_one_label ? label_rows : all_rows / 2) * limit.at_most <
+           kFewErrors;
   });
 }
 
-Rows take_stretches(const Dataset& dataset, Rows& rows) {
-  return take_by_place(dataset, rows, [](std::size_t place, std::size_t count) {
-    return place * std::min(kStretches, count) / count % kOneStretchIn == kOneStretchIn / 2;
+Rows take_stretches(const Dataset& dataset, Rows& rows, const std::vector<bool>& scarce) {
+  return take_by_place(dataset, rows, [&](std::size_t label, std::size_t place, std::size_t count) {
+    const std::size_t one_in = scarce[label] ? kOneScarceStretchIn : kOneStretchIn;
+    return place * std::min(kStretches, count) / count % one_in == one_in / 2;
   });
 }
 
@@ -94,7 +109,7 @@ Rows take_clients(const Dataset& dataset, Rows& rows) {
 // is some of those, which serves two views at once. Rows that they cannot stand for, such as a busy
 // client's, are sampled in short stretches.
 void take_sample(const Dataset& dataset, Rows& rows, std::span<const ClientFlows> clients,
-                 Split& split) {
+                 const std::vector<bool>& scarce, Split& split) {
   const auto weigh = [&](const Rows& sample, const Rows& rest) {
     const std::vector<std::size_t> taken = count_labels(dataset, sample);
     const std::vector<std::size_t> left = count_labels(dataset, rest);
@@ -122,23 +137,30 @@ void take_sample(const Dataset& dataset, Rows& rows, std::span<const ClientFlows
              !apart.contains(dataset.origins[row].client);
     });
   }
-  if (split.kind == SplitKind::kTime) weigh(take_stretches(dataset, rows), rows);
+  if (split.kind == SplitKind::kTime) weigh(take_stretches(dataset, rows, scarce), rows);
   rows.insert(rows.end(), represented.begin(), represented.end());
 }
 
 // Moves the held-out rows from `rows` to the split. It decides on the first of each row's copies.
-void hold_out(const Dataset& dataset, Rows& rows, double share, bool for_views, Split& split) {
+void hold_out(const Dataset& dataset, Rows& rows, double share, const TrainOptions& options,
+              Split& split) {
   std::unordered_map<std::uint64_t, Row> first_copies;
   Rows firsts = rows;
   take(firsts, [&](Row row) {
     return !first_copies.try_emplace(dataset.origins[row].identity, row).second;
   });
   const std::vector<ClientFlows> clients = clients_of(dataset, firsts);
+  Rows counted = firsts;
+  const auto is_short = [&](Row row) { return !dataset.filled_window[row]; };
+  if (options.full_windows && !std::ranges::all_of(counted, is_short)) take(counted, is_short);
+  std::vector<bool> scarce;
+  for (const std::size_t count : count_labels(dataset, counted))
+    scarce.push_back(is_scarce(count, counted.size(), options));
 
   Rows all = rows;
   split.latest = take_copies(dataset, all, take_latest(dataset, firsts, share));
   split.weights.assign(dataset.size(), 1);
-  if (for_views) take_sample(dataset, firsts, clients, split);
+  if (certifies(options)) take_sample(dataset, firsts, clients, scarce, split);
   split.held_out = std::move(rows);
   rows = take_copies(dataset, split.held_out, firsts);
   for (const Row row : split.held_out)
@@ -153,8 +175,7 @@ bool is_timed(const Dataset& dataset) {
          std::ranges::adjacent_find(starts, std::not_equal_to{}) != starts.end();
 }
 
-Split split_with(const Dataset& dataset, const TrainOptions& options, double share,
-                 bool for_views) {
+Split split_with(const Dataset& dataset, const TrainOptions& options, double share) {
   Split split{.kind = is_timed(dataset) ? SplitKind::kTime : SplitKind::kStratified};
   Rows rows = all_rows(dataset);
   if (split.kind == SplitKind::kTime) {
@@ -165,20 +186,18 @@ Split split_with(const Dataset& dataset, const TrainOptions& options, double sha
 
   if (options.given_held_out > 0) {
     if (share == 0) throw BadRequest("--certify-on needs a limit to certify");
-    split.held_out = take_last(rows, options.given_held_out);
+    split.held_out = split.latest = take_last(rows, options.given_held_out);
     if (split.kind != SplitKind::kTime || !is_timed(subset(dataset, split.held_out)))
       throw BadRequest("--certify-on needs the flows' starts, to measure bursts");
     split.kind = SplitKind::kGiven;
   }
   if (options.given_tuning > 0) split.tuning = take_last(rows, options.given_tuning);
-  if (split.kind != SplitKind::kGiven && share > 0)
-    hold_out(dataset, rows, share, for_views, split);
+  if (split.kind != SplitKind::kGiven && share > 0) hold_out(dataset, rows, share, options, split);
   split.training = rows;
   split.training.insert(split.training.end(), split.tuning.begin(), split.tuning.end());
-  if (split.kind == SplitKind::kGiven) {
-    take_copies(dataset, split.held_out, split.training);
-    split.latest = split.held_out;
-  }
+  // Inputs that were given for different parts may overlap.
+  take_copies(dataset, split.held_out, split.training);
+  take_copies(dataset, split.latest, split.training);
   if (split.tuning.empty()) split.tuning = take_latest(dataset, rows, kTuningShare);
   split.fitting = std::move(rows);
   return split;
@@ -187,19 +206,20 @@ Split split_with(const Dataset& dataset, const TrainOptions& options, double sha
 }  // namespace
 
 std::vector<ClientFlows> clients_of(const Dataset& dataset, const Rows& rows) {
-  const bool any_answered =
-      std::ranges::any_of(rows, [&](Row row) { return dataset.origins[row].answered; });
   std::map<std::uint64_t, std::size_t> flows;
   std::set<std::uint64_t> answered;
   for (const Row row : rows) {
     const Origin& origin = dataset.origins[row];
-    if (!origin.client) continue;
-    ++flows[*origin.client];
-    if (origin.answered || !any_answered) answered.insert(*origin.client);
+    if (origin.client) ++flows[*origin.client];
+    if (origin.client && origin.answered) answered.insert(*origin.client);
   }
+  std::size_t of_answered = 0;
+  for (const std::uint64_t client : answered) of_answered += flows[client];
   std::vector<ClientFlows> clients;
-  clients.reserve(answered.size());
-  for (const std::uint64_t client : answered) clients.push_back({client, flows[client]});
+  for (const auto& [client, count] : flows) {
+    if (answered.contains(client) || 2 * of_answered <= rows.size())
+      clients.push_back({client, count});
+  }
   std::ranges::stable_sort(clients, std::greater{}, &ClientFlows::flows);
   return clients;
 }
@@ -209,11 +229,11 @@ bool certifies(const TrainOptions& options) {
 }
 
 Split split_rows(const Dataset& dataset, const TrainOptions& options) {
-  return split_with(dataset, options, latest_share(options), /*for_views=*/true);
+  return split_with(dataset, options, latest_share(options));
 }
 
 Split split_rows(const Dataset& dataset, double share_to_hold_out, std::uint64_t seed) {
-  return split_with(dataset, {.seed = seed}, share_to_hold_out, /*for_views=*/false);
+  return split_with(dataset, {.seed = seed}, share_to_hold_out);
 }
 
 Rows stratified_sample(const Dataset& dataset, Rows rows, std::size_t most, std::uint64_t seed) {

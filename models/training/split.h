@@ -33,7 +33,8 @@ struct ClientFlows {
   std::size_t flows;
 };
 
-// The clients of those rows, busiest first. A host that only sends announcements is not one.
+// The clients of those rows, busiest first. A host that only sends announcements is not one, unless
+// such hosts have most of the flows.
 std::vector<ClientFlows> clients_of(const Dataset& dataset, const Rows& rows);
 
 // Whether there is a limit to certify.

@@ -7,6 +7,7 @@
 
 #include "models/dataset/cell_values.h"
 #include "models/evaluation/wording.h"
+#include "models/training/views.h"
 
 namespace flowsieve {
 namespace {
@@ -128,7 +129,13 @@ std::vector<StageSpec> stage_specs(const Dataset& dataset, const TrainOptions& o
   for (const LimitRequest& request : options.limits) {
     if (request.subject.empty()) builder.add_general_limit(request);
   }
-  return builder.take();
+  std::vector<StageSpec> specs = builder.take();
+  for (StageSpec& spec : specs) {
+    for (Constraint& constraint : spec.constraints)
+      constraint.of_one_client =
+          count_clients(dataset, rows_behind(constraint, dataset.labels, all_rows(dataset))) == 1;
+  }
+  return specs;
 }
 
 Limit limit_of(const Constraint& constraint, const ClassNames& names) {

@@ -27,8 +27,9 @@ Task large_flow_task(const Dataset& dataset, const LargeFlowRequest& request) {
     throw BadRequest("the large-flow stage needs each flow's bytes");
   Task task;
   const ClassId large = task.names.add("large");
+  const ClassId small = task.names.add("small");
   for (const std::uint64_t bytes : dataset.bytes) {
-    task.labels.push_back(bytes > request.over_bytes ? large : ClassId::kUnknown);
+    task.labels.push_back(bytes > request.over_bytes ? large : small);
   }
   task.specs.push_back({large, {{Rate::kFdr, large, {}, request.fdr}}});
   return task;
@@ -51,13 +52,13 @@ void require_fitting_flows(const Task& task, const Split& split) {
   }
 }
 
-void require_evidence(const Dataset& dataset, std::span<const Task> tasks,
+void require_evidence(const Dataset& dataset, const Split& split, std::span<const Task> tasks,
                       std::span<const View> views, double risk) {
   std::vector<std::string> lines;
   for (const Task& task : tasks) {
     for (const StageSpec& spec : task.specs) {
       for (const Constraint& constraint : spec.constraints) {
-        if (auto text = missing_evidence(dataset, task, constraint, views, risk))
+        if (auto text = missing_evidence(dataset, split, task, constraint, views, risk))
           lines.push_back(*text);
       }
     }
@@ -200,13 +201,13 @@ Baseline record_baseline(const Model& model, const Dataset& dataset, const Rows&
 
 void add_views(Certificate& certificate, std::span<const ViewEvidence> evidence,
                const Dataset& dataset, const TrainOptions& options) {
-  if (!options.table) certificate.clients = count_clients(dataset);
+  if (!options.table) certificate.clients = count_clients(dataset, all_rows(dataset));
   // Where every flow fills its window, they have no view of their own.
   const bool all_open = std::ranges::count(dataset.filled_window, false) == 0;
   if (!options.table && all_open) certificate.full_windows = certificate.limits;
   certificate.views.emplace();
   for (const ViewEvidence& view : evidence.subspan(1)) {
-    if (view.view == ViewKind::kOpen) {
+    if (view.view == ViewName{ViewKind::kLater, /*full_windows=*/true}) {
       certificate.full_windows = view.limits;
     } else {
       certificate.views->push_back(view);
@@ -228,7 +229,7 @@ Model train_on_features(const Dataset& dataset, const TrainOptions& options) {
   std::vector<View> views;
   if (certifying) {
     views = views_of(dataset, split, options);
-    require_evidence(dataset, tasks, views, certify_options.risk);
+    require_evidence(dataset, split, tasks, views, certify_options.risk);
   }
   if (options.large_flows) require_both_sizes(tasks.back(), split, options.large_flows->over_bytes);
 

@@ -10,9 +10,11 @@ namespace {
 constexpr std::uint32_t kLeastBlocks = 20;
 constexpr std::size_t kLeastNewClients = 5;
 
-// A capture taken on one host has a few flows that others began.
-constexpr double kStrayShare = 0.02;
-constexpr std::size_t kMostStrayClients = 9;
+// A capture taken on one host has a few flows that others began. The more such hosts, the smaller
+// their share must be to count as strays.
+constexpr double kStrayShare = 0.005;
+constexpr double kStrayShareOfFewHosts = 0.02;
+constexpr std::size_t kFewHosts = 10;
 
 // Numbers the blocks of time between which errors may vary, for rows in order of time: hours where
 // there are enough of them and none is crowded.
@@ -39,15 +41,36 @@ std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows)
 
 class ViewMaker {
  public:
-  ViewMaker(const Dataset& dataset, const Split& split) : dataset_(dataset), split_(split) {}
+  ViewMaker(const Dataset& dataset, const Split& split, bool full_windows)
+      : dataset_(dataset), split_(split), full_windows_(full_windows) {}
 
+  void add_views(std::vector<View>& views) const {
+    // Full windows are often few, so their first view takes all that were held out.
+    views.push_back(over_time(ViewKind::kLater, full_windows_ ? split_.held_out : split_.latest));
+    if (split_.kind == SplitKind::kTime) views.push_back(throughout());
+
+    const std::size_t clients = count_clients(dataset_, all_rows(dataset_));
+    if (const Rows rows = of_new_clients();
+        clients >= kEnoughClients && clients_of(dataset_, rows).size() >= kLeastNewClients) {
+      views.push_back(new_clients(rows));
+    } else if (clients > 1 && split_.kind != SplitKind::kGiven) {
+      views.push_back(even_clients());
+    }
+
+    // A stage does best on what it was fitted on, so this proves nothing. But it catches a
+    // look-alike that is in no held-out flow, such as one burst or one much repeated row.
+    if (split_.kind != SplitKind::kGiven)
+      views.push_back(over_time(ViewKind::kAll, all_rows(dataset_)));
+  }
+
+ private:
   // Errors cluster in time. Without times, only copies are known to belong together.
   View over_time(ViewKind kind, Rows rows) const {
     std::ranges::stable_sort(rows, {}, [&](Row row) { return dataset_.starts[row]; });
     View view = clustered(kind, rows, &Origin::identity, &Origin::identity);
     if (split_.kind == SplitKind::kStratified) return view;
-    const std::vector<std::uint32_t> blocks = time_blocks(dataset_, rows);
-    for (std::size_t at = 0; at < rows.size(); ++at) view.trials[at].cluster = blocks[at];
+    const std::vector<std::uint32_t> blocks = time_blocks(dataset_, view.rows);
+    for (std::size_t at = 0; at < blocks.size(); ++at) view.trials[at].cluster = blocks[at];
     return view;
   }
 
@@ -58,13 +81,16 @@ class ViewMaker {
     return view;
   }
 
-  // Errors cluster by client, and a client that repeats an exchange shows nothing new.
-  std::optional<View> new_clients() const {
+  Rows of_new_clients() const {
     std::unordered_set<std::optional<std::uint64_t>> fitted{std::nullopt};
     for (const Row row : split_.training) fitted.insert(dataset_.origins[row].client);
     Rows rows = split_.held_out;
     std::erase_if(rows, [&](Row row) { return fitted.contains(dataset_.origins[row].client); });
-    if (clients_of(dataset_, rows).size() < kLeastNewClients) return std::nullopt;
+    return rows;
+  }
+
+  // Errors cluster by client, and a client that repeats an exchange shows nothing new.
+  View new_clients(const Rows& rows) const {
     const auto client = [](const Origin& origin) { return *origin.client; };
     const auto own_exchange = [](const Origin& origin) { return *origin.client ^ origin.exchange; };
     return evened(clustered(ViewKind::kNewClients, rows, client, own_exchange));
@@ -80,7 +106,6 @@ class ViewMaker {
     return evened(over_time(ViewKind::kEvenClients, rows));
   }
 
- private:
   // No client weighs more than the least of the busiest quarter, or than the second busiest.
   View evened(View view) const {
     const std::vector<ClientFlows> clients = clients_of(dataset_, view.rows);
@@ -96,10 +121,12 @@ class ViewMaker {
 
   // Rows with the same `unit_of` are one piece of evidence.
   View clustered(ViewKind kind, const Rows& rows, auto cluster_of, auto unit_of) const {
-    View view{kind, rows};
+    View view{{kind, full_windows_}, rows};
+    if (full_windows_)
+      std::erase_if(view.rows, [&](Row row) { return !dataset_.filled_window[row]; });
     std::unordered_map<std::uint64_t, std::uint32_t> clusters;
     std::unordered_set<std::uint64_t> units;
-    for (const Row row : rows) {
+    for (const Row row : view.rows) {
       const Origin& origin = dataset_.origins[row];
       view.trials.push_back(
           {.cluster =
@@ -111,6 +138,7 @@ class ViewMaker {
 
   const Dataset& dataset_;
   const Split& split_;
+  bool full_windows_;
 };
 
 }  // namespace
@@ -121,41 +149,30 @@ View plain_view(const Rows& rows) {
 
 std::vector<View> views_of(const Dataset& dataset, const Split& split,
                            const TrainOptions& options) {
-  const ViewMaker make(dataset, split);
-  std::vector<View> views{make.over_time(ViewKind::kLater, split.latest)};
-
+  std::vector<View> views;
+  ViewMaker(dataset, split, /*full_windows=*/false).add_views(views);
   const std::size_t filled = std::ranges::count(dataset.filled_window, true);
-  if (options.full_windows && filled > 0 && filled < dataset.size()) {
-    Rows open = split.held_out;
-    std::erase_if(open, [&](Row row) { return !dataset.filled_window[row]; });
-    views.push_back(make.over_time(ViewKind::kOpen, open));
-  }
-
-  if (split.kind == SplitKind::kTime) views.push_back(make.throughout());
-
-  const std::size_t clients = count_clients(dataset);
-  if (auto view = clients >= kEnoughClients ? make.new_clients() : std::nullopt) {
-    views.push_back(std::move(*view));
-  } else if (clients > 1 && split.kind != SplitKind::kGiven) {
-    views.push_back(make.even_clients());
-  }
-
-  // A stage does best on what it was fitted on, so this proves nothing. But it catches a look-alike
-  // that is in no held-out flow, such as one burst or one much repeated row.
-  if (split.kind != SplitKind::kGiven)
-    views.push_back(make.over_time(ViewKind::kAll, all_rows(dataset)));
+  if (options.full_windows && filled > 0 && filled < dataset.size())
+    ViewMaker(dataset, split, /*full_windows=*/true).add_views(views);
   return views;
 }
 
-std::size_t count_clients(const Dataset& dataset) {
-  const auto named = std::ranges::count_if(
-      dataset.origins, [](const Origin& origin) { return origin.client.has_value(); });
-  if (2 * named < std::ssize(dataset.origins)) return 0;
-  const std::vector<ClientFlows> clients = clients_of(dataset, all_rows(dataset));
-  if (clients.empty() || clients.size() > 1 + kMostStrayClients) return clients.size();
+std::size_t count_clients(const Dataset& dataset, const Rows& rows) {
+  const auto named =
+      std::ranges::count_if(rows, [&](Row row) { return dataset.origins[row].client.has_value(); });
+  if (named == 0 || 2 * named < std::ssize(rows)) return 0;
+  const std::vector<ClientFlows> clients = clients_of(dataset, rows);
   std::size_t flows = 0;
   for (const ClientFlows& client : clients) flows += client.flows;
-  return Count{flows - clients.front().flows, flows}.rate() <= kStrayShare ? 1 : clients.size();
+  const double others = Count{flows - clients.front().flows, flows}.rate();
+  return others <= (clients.size() <= kFewHosts ? kStrayShareOfFewHosts : kStrayShare)
+             ? 1
+             : clients.size();
+}
+
+Rows rows_behind(const Constraint& constraint, std::span<const ClassId> labels, Rows rows) {
+  std::erase_if(rows, [&](Row row) { return !constraint.rests_on(labels[row]); });
+  return rows;
 }
 
 }  // namespace flowsieve

@@ -11,7 +11,7 @@
 namespace flowsieve {
 
 struct View {
-  ViewKind kind = ViewKind::kLater;
+  ViewName name;
   Rows rows;
   std::vector<Trial> trials;  // one for each row, still without its label and level
 
@@ -30,6 +30,9 @@ std::vector<View> views_of(const Dataset& dataset, const Split& split, const Tra
 
 // As a certificate states it: 0 unless most rows name their client, and 1 where the others are
 // strays.
-std::size_t count_clients(const Dataset& dataset);
+std::size_t count_clients(const Dataset& dataset, const Rows& rows);
+
+// Those of the rows that the limit rests on.
+Rows rows_behind(const Constraint& constraint, std::span<const ClassId> labels, Rows rows);
 
 }  // namespace flowsieve

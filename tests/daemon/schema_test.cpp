@@ -146,7 +146,7 @@ TEST(Schema, OfTheModelAgreesWithItsReader) {
                                                   .limits = {evidence},
                                                   .full_windows = {{evidence}},
                                                   .large_flows = evidence,
-                                                  .views = {{{ViewKind::kAll, {evidence}}}},
+                                                  .views = {{{{ViewKind::kAll}, {evidence}}}},
                                                   .clients = 3},
                        .large_flows = LargeFlowStage{1, stage},
                        .stages = {stage},

@@ -76,9 +76,10 @@ inline void record_in_turn(Recording& to, unsigned flows) {
 }
 
 // Each host has one exchange, whose sizes move by up to `jitter` bytes.
-inline void record_repeats(Recording& to, unsigned flows, bool named, unsigned jitter = 0) {
+inline void record_repeats(Recording& to, unsigned flows, bool named, unsigned jitter = 0,
+                           double other = Recording::kLookAlike) {
   std::vector<std::pair<double, Observation>> hosts(flows / 60);
-  for (auto& [app, exchange] : hosts) exchange = to.draw(app = to.voice_or(Recording::kDistinct));
+  for (auto& [app, exchange] : hosts) exchange = to.draw(app = to.voice_or(other));
   while (to.dataset.size() < flows) {
     const unsigned host = to.below(hosts.size());
     auto [app, flow] = hosts[host];
@@ -126,17 +127,22 @@ inline std::vector<InputKind> input_kinds() {
        },
        either},
       {"HostsThatRepeat", [](Recording& to, unsigned flows) { record_repeats(to, flows, true); },
-       distinct},
+       look_alike},
       {"HostsThatRepeatRoughly",
-       [](Recording& to, unsigned flows) { record_repeats(to, flows, true, 8); }, distinct},
+       [](Recording& to, unsigned flows) { record_repeats(to, flows, true, 8); }, look_alike},
       {"HostsThatRepeatWithoutTimes",
        [](Recording& to, unsigned flows) {
          to.timed = false;
          record_repeats(to, flows, true);
        },
-       distinct},
+       look_alike},
       {"UnnamedHostsThatRepeat",
-       [](Recording& to, unsigned flows) { record_repeats(to, flows, false); }, distinct},
+       [](Recording& to, unsigned flows) { record_repeats(to, flows, false); }, look_alike},
+      {"HostsThatRepeatRoughlyAndDifferMore",
+       [](Recording& to, unsigned flows) {
+         record_repeats(to, flows, true, 8, Recording::kDistinct);
+       },
+       distinct},
       {"OneBusyHostAmongMany",
        [](Recording& to, unsigned flows) { record_one_busy_host(to, flows, 60); }, look_alike},
       {"OneBusyHostAmongFew",
@@ -147,6 +153,15 @@ inline std::vector<InputKind> input_kinds() {
            const bool brief = to.below(100) < 94;
            const double app = to.voice_or(brief ? Recording::kFar : Recording::kLookAlike);
            to.add(app, to.draw(app, brief ? 2 : 6));
+         }
+       },
+       look_alike},
+      {"ShortFlowsBesideHostsThatRepeat",
+       [](Recording& to, unsigned flows) {
+         record_repeats(to, flows / 2, true);
+         while (to.dataset.size() < flows) {
+           const double app = to.voice_or(Recording::kFar);
+           to.add(app, to.draw(app, 2), to.below(flows / 6));
          }
        },
        look_alike},

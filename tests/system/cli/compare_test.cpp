@@ -26,7 +26,7 @@ std::string blob_table(int rows_each) {
   std::string table = "x,y,label\n";
   for (const auto& [x, y, label] : {std::tuple{10, 10, "a"}, {100, 10, "b"}, {10, 100, "<i>"}}) {
     for (int row = 0; row < rows_each; ++row) {
-      table += std::to_string(x + random() % x) + ',';
+      table += std::to_string(x + x * std::generate_canonical<double, 32>(random)) + ',';
       table += std::to_string(y + random() % y) + ',' + label + '\n';
     }
   }

@@ -131,7 +131,7 @@ std::string host_table(int flows, int kinds, const std::function<int(int)>& host
 }
 
 TEST_F(ModelCommands, TrainAndShowLeadWithEachClassItsLimitAndItsRecall) {
-  // One voice flow in ten looks like the other app, and has nine tenths of the bytes.
+  // Of the latest 266 voice flows, 27 look like the other app, and they have most of the bytes.
   std::string text = app_table();
   for (int flow = 0; flow < 1200; flow += 18)
     text += fmt::format("{},voice,72900,519,-160,,,,\n", 1'700'000'001 + 60 * flow);
@@ -143,7 +143,7 @@ TEST_F(ModelCommands, TrainAndShowLeadWithEachClassItsLimitAndItsRecall) {
         StartsWith("Classes: 1 on, 0 disabled. Their limits are certified with 95% confidence."));
     EXPECT_THAT(
         lines_of(out).at(3),
-        testing::MatchesRegex("voice +on +at most 2% of other flows get this name +90.2% +10.2%"));
+        testing::MatchesRegex("voice +on +at most 2% of other flows get this name +89.8% +9.9%"));
   }
 }
 
@@ -155,6 +155,9 @@ TEST_F(ModelCommands, ACertificateSaysWhoseTrafficItSpeaksOf) {
     return run({"tr", "\n", " "}, run_flowsieve({"show", model}).out).out;
   };
   EXPECT_THAT(scope([](int flow) { return flow == 7 ? 2 : 1; }), HasSubstr("only of that client"));
+  EXPECT_THAT(scope([](int flow) { return flow < 13 ? flow : 99; }),
+              HasSubstr("only of that client"));
+  EXPECT_THAT(scope([](int flow) { return flow % 2; }), HasSubstr("only of the input's 2 clients"));
   EXPECT_THAT(scope([](int flow) { return flow % 7; }), HasSubstr("only of the input's 7 clients"));
   EXPECT_THAT(scope([](int flow) { return flow % 61; }),
               HasSubstr("also hold on those that had no part in fitting"));
@@ -178,7 +181,10 @@ TEST_F(ModelCommands, ThinEvidenceSaysWhatWouldHelp) {
               declines("more flows from other hosts than the busiest"));
   const std::string few = host_table(400, 1000, [](int /*flow*/) { return 1; });
   EXPECT_THAT(advice(few, {table, table, table}),
-              declines("(the input has 200, and 600 copies of them)"));
+              declines("(the input has 200, and 600 copies of them"));
+  EXPECT_THAT(advice(app_table(), {"--tune-on", table}), declines("needs at least"));
+  EXPECT_THAT(advice(app_table() + "1700000001,voice,9,160,-9,9,-9,9,-9\n"),
+              declines("that fill their window (the input has 0)"));
   const std::string mostly_short = app_table() + "1700000001,=1+1,9,517,-9,9,-9,9,-9\n";
   EXPECT_THAT(advice(mostly_short), declines("that fill their window (the input has 1)"));
   EXPECT_THAT(advice(mostly_short, {"--no-full-windows"}),
