@@ -19,7 +19,8 @@ AuditedRates::AuditedRates(std::string model, const std::optional<Certificate>& 
   const double risk = kSuspensionRisk / static_cast<double>(certificate->limits.size());
   for (const Evidence& evidence : certificate->limits) {
     // Sampling thins a burst out.
-    const double burst_factor = 1 + (evidence.burst_factor - 1) / one_in;
+    const double burst_factor =
+        1 + (evidence.audit_burst_factor.value_or(evidence.burst_factor) - 1) / one_in;
     const Limit& limit = evidence.limit;
     const std::string& needed = *spellings_.insert(limit.truly.value_or(limit.called)).first;
     limits_.push_back({limit, *names.find(limit.called), loose_name(needed),

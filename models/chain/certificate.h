@@ -36,6 +36,9 @@ struct Evidence {
   double burst_factor = 1;  // the variance of errors, over that of independent flows
   double bound = 0;
   double drift_margin = 0;  // kept free between the bound and the limit
+  // That of the closest calls however far off they are, since those fire first when traffic
+  // changes.
+  std::optional<double> audit_burst_factor;
 
   friend bool operator==(const Evidence&, const Evidence&) = default;
 };

@@ -105,6 +105,7 @@ void fields(auto& io, MaybeConst<Evidence> auto& evidence) {
   io("errors", evidence.errors);
   io("seen", evidence.seen);
   io("burst_factor", evidence.burst_factor);
+  io("audit_burst_factor", evidence.audit_burst_factor);
   io("bound", evidence.bound);
   io("drift_margin", evidence.drift_margin);
 }

@@ -128,11 +128,12 @@ std::optional<std::string> missing_evidence(const Dataset& dataset, const Split&
           "on the model";
     return limit_in_words(limit) + ' ' + advice;
   }
-  if (given || !are_repeats_of_unnamed_hosts(dataset, behind)) return std::nullopt;
+  const Rows others = rows_behind({.called = constraint.called}, task.labels, all_rows(dataset));
+  if (given || !are_repeats_of_unnamed_hosts(dataset, others)) return std::nullopt;
   return fmt::format(
-      "{} needs a column src_ip that names each flow's host: the flows of {} only repeat the same "
-      "exchanges",
-      limit_in_words(limit), denominator_in_words(limit));
+      "{} needs a column src_ip that names each flow's host: the flows of classes other than {} "
+      "only repeat the same exchanges",
+      limit_in_words(limit), limit.called);
 }
 
 std::string why_disabled(const Task& task, const StageSpec& spec, std::span<const ViewTrials> views,

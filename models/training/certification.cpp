@@ -112,16 +112,19 @@ EvidenceCurve::EvidenceCurve(const Constraint& constraint, const ViewTrials& vie
       std::ranges::lower_bound(errors_, errors_to_see_bursts_, {}, events) - errors_.begin();
 }
 
-double EvidenceCurve::burst_factor(Level level) const {
-  Level reach = level + kNearMiss;
+Level EvidenceCurve::reach_from(Level level) const {
+  const Level reach = level + kNearMiss;
   // The next client may be unlike all of these, so any that the SVM does not clearly reject counts.
-  const bool of_new_clients = view_.kind == ViewKind::kNewClients;
-  if (of_new_clients) reach = std::max(reach, kClearlyRejected);
+  return view_.kind == ViewKind::kNewClients ? std::max(reach, kClearlyRejected) : reach;
+}
+
+double EvidenceCurve::burst_factor(Level level, Level reach) const {
   const ClusteredRate& closest = errors_[std::min(bursts_seen_at_, reach)];
   double expected = closest.dispersion;
   // All flows far from a stage score exactly its bias, so one level may add very many errors. The
   // few that were wanted count as a random sample of those, which has less of their dispersion.
-  if (!of_new_clients && closest.count.events > std::max(kManyTies, errors_to_see_bursts_))
+  if (view_.kind != ViewKind::kNewClients &&
+      closest.count.events > std::max(kManyTies, errors_to_see_bursts_))
     expected = 1 + (expected - 1) * Count{errors_to_see_bursts_, closest.count.events}.rate();
   return std::max({errors_[level].dispersion, expected, least_factor_});
 }
@@ -136,7 +139,7 @@ Evidence EvidenceCurve::at(Level level, CertifyOptions options) const {
   Evidence evidence{.flows = errors.count.trials,
                     .errors = errors.count.events,
                     .seen = errors.rate,
-                    .burst_factor = burst_factor(level)};
+                    .burst_factor = burst_factor(level, reach_from(level))};
   const double independent = static_cast<double>(evidence.flows) / evidence.burst_factor;
   if (const std::array arguments{evidence.seen * independent, independent, options.risk};
       std::exchange(last_bound_of_, arguments) != arguments) {

@@ -41,8 +41,11 @@ class EvidenceCurve {
   // The share of the limit that the bound and the margin take. A level is safe up to 1.
   double load(Level level, CertifyOptions options) const;
 
+  // Of the errors at `level`, and of the closest calls that fire by `reach`.
+  double burst_factor(Level level, Level reach) const;
+
  private:
-  double burst_factor(Level level) const;
+  Level reach_from(Level level) const;
   double drift(Level level, const Evidence& evidence) const;
 
   Constraint constraint_;

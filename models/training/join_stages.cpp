@@ -118,8 +118,12 @@ class ChainBuilder {
   Evidence evidence_for(const Constraint& constraint, const ViewTrials& view,
                         const std::optional<SafeLevel>& safe) const {
     Evidence evidence;  // a stage that never fires makes no error
-    if (safe && !(view.name.of_clients() && constraint.of_one_client))
-      evidence = EvidenceCurve(constraint, view).at(safe->level, safe->options);
+    if (safe && !(view.name.of_clients() && constraint.of_one_client)) {
+      const EvidenceCurve curve(constraint, view);
+      evidence = curve.at(safe->level, safe->options);
+      if (view.name == ViewName{})
+        evidence.audit_burst_factor = curve.burst_factor(safe->level, kNever);
+    }
     evidence.limit = limit_of(constraint, task_.names);
     return evidence;
   }

@@ -140,7 +140,7 @@ TEST(Schema, OfTheModelAgreesWithItsReader) {
       .gaussian = SupportVectors{.coefficients = {1}, .coordinates = {2}, .axes = axes},
       .recall = Recall{0.5, 0.25},
       .advice = "c"};
-  const Evidence evidence{.limit = {Rate::kFar, "a", "b", 0.01}};
+  const Evidence evidence{.limit = {Rate::kFar, "a", "b", 0.01}, .audit_burst_factor = 2};
   const Model gaussian{.axes = axes,
                        .certificate = Certificate{.mix = {{"a", 1}},
                                                   .limits = {evidence},

@@ -162,6 +162,18 @@ TEST(DriftMargin, DoesNotGrowWithTheNumberOfFlows) {
   EXPECT_NEAR(evidence.bound + evidence.drift_margin, 0.125, 0.001);
 }
 
+TEST(BurstFactor, CountsCloseCallsForTheBoundAndFarOnesTooForTheAudit) {
+  // Twenty calls in one block of twenty score a whole unit under the SVM's boundary.
+  constexpr Level kFar = kNaturalLevel + kLevelsPerUnit;
+  ViewTrials view;
+  for (std::uint32_t flow = 0; flow < 20'000; ++flow)
+    view.trials.push_back({ClassId::kUnknown, flow < 20 ? kFar : kNever, flow / 1000});
+  const EvidenceCurve curve({.called = ClassId{1}, .at_most = 0.01}, view);
+  EXPECT_EQ(curve.at(kNaturalLevel, {}).burst_factor, 1);
+  EXPECT_NEAR(curve.at(kFar - 10, {}).burst_factor, 19.7, 0.1);
+  EXPECT_NEAR(curve.burst_factor(kNaturalLevel, kNever), 19.7, 0.1);
+}
+
 TEST(Dispersion, IsOneForEvenErrorsAndTheirNumberForOneBurst) {
   const auto dispersion_with_errors_in = [](auto is_error) {
     std::vector<Trial> trials;
