@@ -209,10 +209,12 @@ TEST_F(BridgeUnderLoad, SleepsWhenIdleUnlessToldToPoll) {
   bridge({{"workers", 2}});
   const double sleeping = share_of_a_core();
   RecordProperty("share_of_a_core", fmt::format("{:.4f}", sleeping));
+#ifndef __SANITIZE_THREAD__  // which makes each wake-up cost several times as much
   EXPECT_LT(sleeping, 0.05);
+#endif
   daemon->stop();
   bridge({{"dataplane", {{"idle", "poll"}}}});
-  EXPECT_GT(share_of_a_core(), 0.05);
+  EXPECT_GT(share_of_a_core(), std::max(0.05, 2 * sleeping));
   EXPECT_LT(daemon->metric(R"(flowsieve_worker_busy_seconds_total{worker="0"})"), 0.5);
 }
 

@@ -271,7 +271,14 @@ TEST(DaemonStalls, ASlowReaderDoesNotHoldUpSigtermAndEveryLineIsAccountedFor) {
   text += output.take();
   EXPECT_THAT(text, testing::EndsWith("}\n"));
   const std::size_t lost = 2UL * 4000 - parse_lines(text).size();
-  EXPECT_THAT(daemon.process().err(), HasSubstr(": " + std::to_string(lost) + " events were lost"));
+  const std::string messages = daemon.process().err();
+  const std::size_t end = messages.rfind(" events were lost");
+  ASSERT_NE(end, std::string::npos) << messages;
+  const std::size_t reported = std::stoul(messages.substr(messages.rfind(' ', end - 1)));
+  // The write that was under way counts as lost, and may yet get through before the exit.
+  EXPECT_GE(reported, lost);
+  EXPECT_LE(reported,
+            lost + PIPE_BUF / std::ranges::min(lines_of(text), {}, &std::string::size).size());
 }
 
 TEST(DaemonStalls, ASteadyReaderGetsEveryLineAtSigterm) {
