@@ -109,21 +109,22 @@ TEST_F(BannedFlows, StayDroppedOverRestartsWithOtherWorkersSizesAndModels) {
 }
 
 TEST_F(BannedFlows, StayDroppedAfterACrash) {
-  start();
+  const Json small_file = dropping("banned", {{"flows", {{"remembered", 1024}}}});
+  start(small_file);
   begin_flows();
   // Two entries, which are all of the file that is not zero between its header and its legend.
   ASSERT_TRUE(eventually([&] {
     const std::string path = state.path("verdicts.bin");
     const std::string file = std::filesystem::exists(path) ? read_file(path) : "";
     int entries = 0;
-    for (std::size_t at = 48; at + 24 <= file.rfind("{\"classes\":[\"unknown") && at < file.size();
-         at += 24)
+    const std::size_t end = std::min(file.rfind("{\"classes\":[\"unknown"), file.size());
+    for (std::size_t at = 48; at + 24 <= end; at += 24)
       entries += file.compare(at, 8, std::string(8, '\0')) != 0;
     return entries == 2;
   }));
   daemon->process().signal(SIGKILL);
   daemon->process().wait();
-  start();
+  start(small_file);
   EXPECT_EQ(dropped_on_resuming(), 20);
 }
 
