@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
 
 #include "core/features/features.h"
@@ -143,7 +144,8 @@ FlowTableReader::FlowTableReader(std::string name, TableNeeds needs,
           [this](CsvReader::Cells cells) { read_row(cells); }) {}
 
 FlowTableReader::Column FlowTableReader::find(std::string_view name, bool needed) const {
-  const Column column = csv_.find_column(name);
+  Column column = csv_.find_column(name);
+  if (!column) column = csv_.find_column(boost::replace_all_copy(std::string(name), "_", " "));
   if (needed && !column) {
     csv_.fail(fmt::format("the header has no column {}; `flowsieve extract{}` writes one", name,
                           name == kLabelColumn ? " --label" : ""));

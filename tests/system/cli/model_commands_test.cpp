@@ -120,7 +120,7 @@ TEST_F(ModelCommands, TooFewFlowsLeaveTheOldModel) {
 // Flows that fill their window, from the host that `host_of` names. Each host has `kinds`
 // exchanges.
 std::string host_table(int flows, int kinds, const std::function<int(int)>& host_of) {
-  std::string table = "start,label,src_ip,data1,data2,data3,data4,data5,data6\n";
+  std::string table = "start,label,Src IP,data1,data2,data3,data4,data5,data6\n";
   for (int flow = 0; flow < flows; ++flow) {
     const int host = host_of(flow);
     table += fmt::format("{},{},10.0.0.{},{},-{},{},-9,9,-9\n", 1'700'000'000 + 60 * flow,
