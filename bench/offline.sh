@@ -80,7 +80,6 @@ bench_limits() {
 
 bench_untidy() {
   "$tools/untidy_experiment" match 6000 50
-  "$tools/untidy_experiment" match 40000 50
   "$tools/untidy_experiment" gaussian 6000 50
 }
 

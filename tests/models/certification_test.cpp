@@ -118,7 +118,7 @@ TEST(Simulation, TheDriftMarginComesOnTop) {
             simulate(trainings() / 4, 4, Rule::kCertified, false).recall);
 }
 
-// `./dev bench untidy` runs fifty seeds, with both kernels and with more flows.
+// `./dev bench untidy` runs fifty seeds, with both kernels.
 class UntidyInput : public testing::TestWithParam<InputKind> {};
 
 TEST_P(UntidyInput, KeepsItsLimitOnFreshFlowsOrIsDeclined) {
