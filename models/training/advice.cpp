@@ -71,6 +71,13 @@ bool are_repeats_of_unnamed_hosts(const Dataset& dataset, Rows rows) {
   return kinds.size() >= kEnoughClients && Count{once, rows.size()}.rate() < kFewNewExchanges;
 }
 
+// One client cannot be compared with others, and one label may never fill its window.
+bool is_exempt(ViewName view, const Constraint& constraint, bool none_open) {
+  const bool on_one_label = constraint.rate == Rate::kFdr || constraint.truly;
+  return (view.full_windows && none_open && on_one_label) ||
+         (view.of_clients() && constraint.of_one_client);
+}
+
 // Of the labels that the limit forbids, the one on which the stage fires most.
 ClassId closest_look_alike(const Constraint& constraint, std::span<const Trial> trials,
                            Level level) {
@@ -95,13 +102,10 @@ std::optional<std::string> missing_evidence(const Dataset& dataset, const Split&
       rows_behind(constraint, task.labels, given ? split.held_out : all_rows(dataset));
   Rows open = behind;
   std::erase_if(open, [&](Row row) { return !dataset.filled_window[row]; });
-  const bool may_lack_open = constraint.rate == Rate::kFdr || constraint.truly;
 
   for (const View& view : views) {
     const bool full = view.name.full_windows;
-    if ((full && open.empty() && may_lack_open) ||
-        (view.name.of_clients() && constraint.of_one_client))
-      continue;
+    if (is_exempt(view.name, constraint, open.empty())) continue;
     const double worth = size_of_evidence(constraint, view.labelled(task.labels)).independent;
     if (worth >= needed) continue;
     const std::string of = denominator_in_words(limit) + (full ? " that fill their window" : "");

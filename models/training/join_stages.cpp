@@ -57,6 +57,7 @@ class ChainBuilder {
   void append(const StageSpec& spec, const StageFits& fits) {
     const CertifyOptions options = context_.certify_options;
     std::vector<ViewTrials> views;
+    views.reserve(viewed_.size());
     for (std::size_t at = 0; at < viewed_.size(); ++at)
       views.push_back({context_.views[at].name, viewed_[at].trials(fits.final)});
     const bool certifying = !views.empty() && !spec.constraints.empty();
