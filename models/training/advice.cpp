@@ -71,11 +71,10 @@ bool are_repeats_of_unnamed_hosts(const Dataset& dataset, Rows rows) {
   return kinds.size() >= kEnoughClients && Count{once, rows.size()}.rate() < kFewNewExchanges;
 }
 
-// One client cannot be compared with others, and one label may never fill its window.
+// A limit on one label needs no full windows if that label never fills its own.
 bool is_exempt(ViewName view, const Constraint& constraint, bool none_open) {
   const bool on_one_label = constraint.rate == Rate::kFdr || constraint.truly;
-  return (view.full_windows && none_open && on_one_label) ||
-         (view.of_clients() && constraint.of_one_client);
+  return (view.full_windows && none_open && on_one_label) || !applies(view, constraint);
 }
 
 // Of the labels that the limit forbids, the one on which the stage fires most.
@@ -158,8 +157,9 @@ std::string why_disabled(const Task& task, const StageSpec& spec, std::span<cons
     const Limit limit = limit_of(constraint, task.names);
     for (const ViewTrials& view : views) {
       const EvidenceCurve curve(constraint, view);
-      if (curve.load(level, options) <= worst) continue;
-      worst = curve.load(level, options);
+      const double load = curve.load(level, options);
+      if (load <= worst) continue;
+      worst = load;
       const Evidence evidence = curve.at(level, options);
       advice = fmt::format("{} cannot be shown over {}. ", limit_in_words(limit),
                            view_in_words(view.name));

@@ -52,7 +52,7 @@ std::vector<Level> starting_levels(const StageSpec& spec, std::span<const ViewTr
     // Calls are counted in the first view, and must be enough in the smallest.
     const auto flows = static_cast<double>(size_of_evidence(constraint, trials).flows);
     for (const ViewTrials& view : views) {
-      if (view.name.of_clients() && constraint.of_one_client) continue;
+      if (!applies(view.name, constraint)) continue;
       const double independent = size_of_evidence(constraint, view.trials).independent;
       const double scale = independent > 0 ? std::max(flows / independent, 1.0) : 1;
       least_calls = std::max<std::uint64_t>(
@@ -156,7 +156,7 @@ Evidence EvidenceCurve::at(Level level, CertifyOptions options) const {
 }
 
 double EvidenceCurve::load(Level level, CertifyOptions options) const {
-  if (view_.of_clients() && constraint_.of_one_client) return 0;
+  if (!applies(view_, constraint_)) return 0;
   // A class, or the true class of a pair, may never fill its window. It then makes no error there.
   if (view_.full_windows && !has_flows_ && errors_[level].count.trials == 0) return 0;
   const Evidence evidence = at(level, options);

@@ -119,7 +119,7 @@ class ChainBuilder {
   Evidence evidence_for(const Constraint& constraint, const ViewTrials& view,
                         const std::optional<SafeLevel>& safe) const {
     Evidence evidence;  // a stage that never fires makes no error
-    if (safe && !(view.name.of_clients() && constraint.of_one_client)) {
+    if (safe && applies(view.name, constraint)) {
       const EvidenceCurve curve(constraint, view);
       evidence = curve.at(safe->level, safe->options);
       if (view.name == ViewName{})

@@ -168,16 +168,18 @@ void hold_out(const Dataset& dataset, Rows& rows, double share, const TrainOptio
 }
 
 // Whether most rows have a start, and not all the same.
-bool is_timed(const Dataset& dataset) {
-  std::vector<Time> starts = dataset.starts;
-  std::erase(starts, kNoStart);
-  return 2 * starts.size() >= dataset.size() &&
+bool is_timed(const Dataset& dataset, const Rows& rows) {
+  std::vector<Time> starts;
+  for (const Row row : rows) {
+    if (dataset.starts[row] != kNoStart) starts.push_back(dataset.starts[row]);
+  }
+  return 2 * starts.size() >= rows.size() &&
          std::ranges::adjacent_find(starts, std::not_equal_to{}) != starts.end();
 }
 
 Split split_with(const Dataset& dataset, const TrainOptions& options, double share) {
-  Split split{.kind = is_timed(dataset) ? SplitKind::kTime : SplitKind::kStratified};
   Rows rows = all_rows(dataset);
+  Split split{.kind = is_timed(dataset, rows) ? SplitKind::kTime : SplitKind::kStratified};
   if (split.kind == SplitKind::kTime) {
     std::ranges::stable_sort(rows, {}, [&](Row row) { return dataset.starts[row]; });
   } else {
@@ -187,7 +189,7 @@ Split split_with(const Dataset& dataset, const TrainOptions& options, double sha
   if (options.given_held_out > 0) {
     if (share == 0) throw BadRequest("--certify-on needs a limit to certify");
     split.held_out = split.latest = take_last(rows, options.given_held_out);
-    if (split.kind != SplitKind::kTime || !is_timed(subset(dataset, split.held_out)))
+    if (split.kind != SplitKind::kTime || !is_timed(dataset, split.held_out))
       throw BadRequest("--certify-on needs the flows' starts, to measure bursts");
     split.kind = SplitKind::kGiven;
   }

@@ -22,6 +22,12 @@ struct View {
   }
 };
 
+// One client cannot be compared with others, so a limit that rests on one skips the views of
+// clients.
+inline bool applies(ViewName view, const Constraint& constraint) {
+  return !(view.of_clients() && constraint.of_one_client);
+}
+
 // All alike and in one cluster, as for tuning.
 View plain_view(const Rows& rows);
 
