@@ -40,7 +40,7 @@ struct Data {
 
 // The training hour is the one that leaves 23 more in the first table.
 Data load(const std::string& june, const std::string& july) {
-  Dataset all = flow_dataset();
+  Dataset all;
   all.window.kind = WindowKind::kData;
   const auto read = [&](const std::string& path) {
     FlowTableReader reader(path, {.label = true, .start = true},

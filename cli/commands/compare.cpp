@@ -9,6 +9,7 @@
 #include "io/system/errors.h"
 #include "models/baselines/comparison.h"
 #include "models/dataset/cell_values.h"
+#include "models/training/candidate_features.h"
 #include "models/training/split.h"
 #include "models/training/stage_specs.h"
 
@@ -17,7 +18,6 @@ namespace {
 
 struct CompareArguments {
   TrainArguments training;
-  std::optional<Kernel> kernel;
   std::vector<std::string> test;
   std::vector<std::string> methods;  // empty for all that apply
   std::optional<std::size_t> sample;
@@ -43,9 +43,8 @@ std::string hold_out_test(ComparisonSetup& setup) {
 std::string load_test(ComparisonSetup& setup, const CompareArguments& arguments, Inputs found) {
   Dataset& dataset = setup.dataset;
   setup.training = all_rows(dataset);
-  const TableNeeds needs{.window_kind = dataset.window.kind,
-                         .window_length = dataset.window.length,
-                         .features = setup.options.features};
+  TableNeeds needs = dataset.texts ? TableNeeds{} : columns_to_train_on(arguments.training);
+  needs.window_kind = dataset.window.kind;
   load_into(dataset, {arguments.test, arguments.training.inputs.label}, std::move(found), needs,
             &setup.keys);
   for (Row row = setup.training.size(); row < dataset.size(); ++row) setup.test.push_back(row);
@@ -55,11 +54,18 @@ std::string load_test(ComparisonSetup& setup, const CompareArguments& arguments,
 // Also refuses classes and limits that do not fit the data, before the long work begins.
 void choose_kernel(ComparisonSetup& setup, const CompareArguments& arguments) {
   const std::size_t stages = stage_specs(setup.dataset, setup.options).size();
-  TrainArguments training = arguments.training;
-  training.kernel =
-      arguments.kernel.value_or(stages > kMostGaussianStages ? Kernel::kMatch : Kernel::kGaussian);
-  setup.options.kernel = training.kernel;
-  setup.options.features = candidates_for(training, setup.dataset);
+  setup.options.kernel = arguments.training.kernel.value_or(
+      stages > kMostGaussianStages ? Kernel::kMatch : Kernel::kGaussian);
+}
+
+// The other methods take one look, at the longest window.
+void choose_columns(ComparisonSetup& setup) {
+  Dataset& dataset = setup.dataset;
+  const TrainOptions& options = setup.options;
+  if (dataset.of_flows()) tabulate(dataset);
+  setup.columns = dataset.texts
+                      ? candidate_columns(options.features, dataset)
+                      : candidate_features(options.features, dataset.window, *options.kernel);
 }
 
 std::vector<Method> chosen_methods(const ComparisonSetup& setup,
@@ -97,13 +103,14 @@ std::vector<MethodResult> run_with_progress(ComparisonSetup& setup,
 }
 
 Comparison make_comparison(const CompareArguments& arguments, Inputs training, Inputs test) {
-  ComparisonSetup setup{.dataset = flow_dataset(), .options = options_of(arguments.training)};
+  ComparisonSetup setup{.options = options_of(arguments.training)};
   setup.dataset = load_training_set(arguments.training, std::move(training), &setup.keys);
   choose_kernel(setup, arguments);
   Comparison comparison{.noun = noun_for(setup.dataset.texts.has_value()),
                         .split = arguments.test.empty()
                                      ? hold_out_test(setup)
                                      : load_test(setup, arguments, std::move(test))};
+  choose_columns(setup);
   if (setup.test.size() > kMostTestRows) {
     comparison.split =
         fmt::format("a sample of {}, {}", with_commas(setup.test.size()), comparison.split);
@@ -162,7 +169,7 @@ void add_compare(CLI::App& app) {
           "Train every method on this many rows; by default, on what it can in some seconds")
       ->check(CLI::Range(500, 1'000'000'000));
   add_limit_options(command, arguments.training);
-  add_choice(command, "--kernel", arguments.kernel, kKernels,
+  add_choice(command, "--kernel", arguments.training.kernel, kKernels,
              "The chain's; by default gaussian, or match for over six classes");
   add_feature_options(command, arguments.training);
 }

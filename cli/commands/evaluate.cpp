@@ -103,7 +103,7 @@ void evaluate(const EvaluateArguments& arguments) {
   TableNeeds needs = needs_of(model);
   needs.start = arguments.by.has_value();
   needs.bytes = model.large_flows.has_value();
-  Dataset dataset = model.table ? table_dataset({}) : flow_dataset();
+  Dataset dataset = model.table ? table_dataset({}) : Dataset{};
   load_into(dataset, arguments.inputs, std::move(found), needs);
   if (model.table) dataset = answered(dataset, *model.table);
 

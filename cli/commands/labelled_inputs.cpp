@@ -87,15 +87,23 @@ void read_captures(Dataset& dataset, std::vector<Input> captures, const std::str
   replay.throw_failures();
 }
 
-// The first table settles the window for the rest.
+// The first input settles the window's kind, and the shortest its length.
+void settle_window(Dataset& dataset, WindowSpec window) {
+  if (dataset.size() == 0) dataset.window = window;
+  shorten_windows(dataset, window.length);
+}
+
 void read_flow_table(Dataset& dataset, const Input& table, TableNeeds& needs, LookupKeys* keys) {
-  FlowTableReader reader(table.path, needs, [&](const FlowRow& row) {
-    dataset.window = reader.window();
+  FlowTableReader reader(table.path, needs, [&](FlowRow row) {
+    settle_window(dataset, reader.window());
+    row.observation = row.observation.first(dataset.window.length);
     if (add_flow(dataset, row)) note_port(reader.csv(), row.cells, keys);
   });
   table.read_text([&](std::string_view text) { reader.feed(text); });
   reader.finish();
   needs.window_kind = reader.window().kind;
+  if (const std::string missing = reader.missing_looks(); !missing.empty())
+    warn(table.path + ": " + missing);
 }
 
 // The first table settles the columns for the rest.
@@ -163,7 +171,9 @@ std::size_t load_into(Dataset& dataset, const LabelledInputs& inputs, Inputs fou
                   : read_flow_table(dataset, table, needs, keys);
   }
   if (!found.captures.empty()) {
-    dataset.window = {needs.window_kind.value_or(WindowKind::kPackets), needs.window_length};
+    settle_window(dataset,
+                  {needs.window_kind.value_or(WindowKind::kData),
+                   needs.later_looks.empty() ? needs.window_length : needs.later_looks.back()});
     read_captures(dataset, std::move(found.captures), inputs.label, keys);
   }
 

@@ -69,7 +69,6 @@ void train(const TrainArguments& arguments) try {
   options.given_tuning = load_more(arguments, arguments.tune_on, std::move(tuning), dataset);
   options.given_held_out = load_more(arguments, arguments.certify_on, std::move(held_out), dataset);
   warn_of_gaps(dataset);
-  options.features = candidates_for(arguments, dataset);
   const Model model = train_with_progress(dataset, options);
   const std::string text = write_model(model);
   if (text.size() > kMaxModelBytes) {
@@ -124,8 +123,12 @@ void add_train(CLI::App& app) {
                   "fewer give faster verdicts")
       ->check(CLI::Range(1, 1'000'000).description(""));
   add_choice(command, "--kernel", arguments.kernel, kKernels,
-             "By default gaussian; match tells many apps apart on one network");
+             "By default the one that does better on these flows");
   add_feature_options(command, arguments);
+  add_list(command, "--rhythm", arguments.by_rhythm,
+           "Name these classes by the rhythm of their datagrams; by default rtp")
+      ->delimiter(',')
+      ->type_name("A,B,...");
   add_list(command, "--order", arguments.order,
            "Begin the chain with these classes; by default training chooses the order")
       ->delimiter(',')

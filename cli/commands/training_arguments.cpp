@@ -16,6 +16,14 @@ std::vector<StageAxes> stage_axes_of(const TrainArguments& arguments) {
   return stages;
 }
 
+std::vector<Look> looks_asked(const TrainArguments& arguments) {
+  const std::vector<unsigned>& packets = arguments.packets;
+  if (packets.empty()) return {kDefaultLooks.begin(), kDefaultLooks.end()};
+  if (std::ranges::adjacent_find(packets, std::greater_equal{}) != packets.end())
+    throw BadRequest("--packets takes the looks in rising order, each once, as in 6,16");
+  return {packets.begin(), packets.end()};
+}
+
 }  // namespace
 
 void add_limit_options(CLI::App& command, TrainArguments& arguments) {
@@ -38,9 +46,14 @@ void add_limit_options(CLI::App& command, TrainArguments& arguments) {
 
 void add_feature_options(CLI::App& command, TrainArguments& arguments) {
   add_choice(command, "--window", arguments.window, kWindowKinds,
-             "The first packets (the default, if the input has them), or the first with payload");
-  command.add_option("--packets", arguments.packets, "The window's length; by default 6")
-      ->check(CLI::Range(std::size_t{1}, kMaxWindowLength));
+             "The first packets with payload (the default, if the input has them), or of any kind");
+  command
+      .add_option("--packets", arguments.packets,
+                  "The looks: after how many packets a flow is judged; by default 6,16")
+      ->allow_extra_args(false)
+      ->delimiter(',')
+      ->check(CLI::Range(std::size_t{1}, kMaxWindowLength).description(""))
+      ->type_name("N,...");
   add_list(command, "--features", arguments.features,
            "The pool to choose from: features' or columns' names, default, shape, published or all")
       ->delimiter(',')
@@ -54,6 +67,8 @@ void add_feature_options(CLI::App& command, TrainArguments& arguments) {
 TrainOptions options_of(const TrainArguments& arguments) {
   TrainOptions options{.classes = arguments.classes,
                        .first = arguments.order,
+                       .features = arguments.features,
+                       .looks = looks_asked(arguments),
                        .stage_axes = stage_axes_of(arguments),
                        .kernel = arguments.kernel,
                        .selection = arguments.selection,
@@ -62,6 +77,7 @@ TrainOptions options_of(const TrainArguments& arguments) {
                        .confidence = parse_percent(arguments.confidence),
                        .full_windows = arguments.full_windows,
                        .seed = arguments.seed};
+  if (!arguments.by_rhythm.empty()) options.by_rhythm = arguments.by_rhythm;
   if (options.confidence < 0.5) throw BadRequest("--confidence must be at least 50%");
   for (const auto& text : arguments.far) options.limits.push_back(parse_limit(Rate::kFar, text));
   for (const auto& text : arguments.fdr) options.limits.push_back(parse_limit(Rate::kFdr, text));
@@ -70,33 +86,34 @@ TrainOptions options_of(const TrainArguments& arguments) {
   return options;
 }
 
-std::vector<std::string> candidates_for(const TrainArguments& arguments, const Dataset& dataset) {
-  return dataset.texts ? candidate_columns(arguments.features, dataset)
-                       : candidate_features(arguments.features, dataset.window, arguments.kernel);
-}
-
 TableNeeds columns_to_train_on(const TrainArguments& arguments) {
   const WindowSpec widest{arguments.window.value_or(WindowKind::kPackets),
-                          static_cast<std::uint8_t>(arguments.packets)};
-  return {.window_kind = arguments.window,
-          .window_length = widest.length,
-          .features =
-              with_stage_features(candidate_features(arguments.features, widest, arguments.kernel),
-                                  stage_axes_of(arguments)),
-          .bytes = arguments.large_bytes.has_value()};
+                          looks_asked(arguments).back()};
+  check_feature_words(arguments.features, widest);
+  TableNeeds needs{.window_kind = arguments.window,
+                   .window_length = widest.length,
+                   .rhythm = true,
+                   .features = with_stage_features(
+                       candidate_features(arguments.features, widest, Kernel::kGaussian),
+                       stage_axes_of(arguments)),
+                   .bytes = arguments.large_bytes.has_value()};
+  if (arguments.packets.empty()) {  // then any length will do
+    needs.window_length = 1;
+    for (Look length = 2; length <= widest.length; ++length) needs.later_looks.push_back(length);
+  }
+  return needs;
 }
 
 Dataset load_training_set(const TrainArguments& arguments, Inputs found, LookupKeys* keys) {
   const bool of_flows =
       !found.captures.empty() || is_flow_table(found.tables.front().first_bytes(kMaxRowBytes));
-  if (!of_flows &&
-      (arguments.window || arguments.large_bytes || arguments.packets != WindowSpec{}.length)) {
+  if (!of_flows && (arguments.window || arguments.large_bytes || !arguments.packets.empty())) {
     throw BadRequest(
         fmt::format("--window, --packets and --large-flows are for flows, and {} has no column "
                     "packet1 or data1",
                     found.tables.front().path));
   }
-  Dataset dataset = of_flows ? flow_dataset() : table_dataset({});
+  Dataset dataset = of_flows ? Dataset{} : table_dataset({});
   load_into(dataset, arguments.inputs, std::move(found),
             of_flows ? columns_to_train_on(arguments) : TableNeeds{}, keys);
   return dataset;

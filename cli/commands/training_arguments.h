@@ -24,9 +24,10 @@ struct TrainArguments {
   bool full_windows = true;
   std::optional<std::uint64_t> large_bytes;
   std::string large_fdr = "20%";
-  Kernel kernel = Kernel::kGaussian;
+  std::optional<Kernel> kernel;
   std::optional<WindowKind> window;
-  std::size_t packets = WindowSpec{}.length;
+  std::vector<unsigned> packets;
+  std::vector<std::string> by_rhythm;
   std::vector<std::string> features{"default"};
   std::vector<std::string> stage_features;
   Selection selection = Selection::kFull;
@@ -38,8 +39,7 @@ void add_limit_options(CLI::App& command, TrainArguments& arguments);
 void add_feature_options(CLI::App& command, TrainArguments& arguments);
 
 // These throw BadRequest.
-TrainOptions options_of(const TrainArguments& arguments);  // all but the features
-std::vector<std::string> candidates_for(const TrainArguments& arguments, const Dataset& dataset);
+TrainOptions options_of(const TrainArguments& arguments);
 TableNeeds columns_to_train_on(const TrainArguments& arguments);
 Dataset load_training_set(const TrainArguments& arguments, Inputs found,
                           LookupKeys* keys = nullptr);

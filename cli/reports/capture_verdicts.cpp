@@ -126,7 +126,7 @@ class FlowWriter final : public FlowSink {
   std::string header() const {
     if (format_ == RowFormat::kJson) return "";
     if (format_ == RowFormat::kCsv)
-      return fmt::format("{},{},class,reason,score,large,tunnel\n", kStartColumn,
+      return fmt::format("{},{},class,reason,score,large,tunnel,look\n", kStartColumn,
                          fmt::join(kFlowColumns, ","));
     std::string line;
     append_aligned(line, "START (UTC)", "PROTO", "CLIENT", "SERVER", "PACKETS", "BYTES", "CLASS\n");
@@ -161,8 +161,9 @@ class FlowWriter final : public FlowSink {
     line_ += class_cells_[index_of(verdict.class_id)];
     line_ += RowText()
                  .add(',', name_of(verdict.reason), ',', verdict.score,
-                      verdict.large ? ",1," : ",0,", name_of(flow.tunnel))
+                      verdict.large ? ",1," : ",0,", name_of(flow.tunnel), ',')
                  .view();
+    if (verdict.look != 0) line_ += RowText().add(verdict.look).view();
   }
 
   void write_table(const Flow& flow) {

@@ -70,6 +70,10 @@ class TableWriter {
     });
     reader.finish();
     if (!begun) begin_table(reader.csv());
+    if constexpr (std::same_as<Reader, FlowTableReader>) {
+      if (const std::string missing = reader.missing_looks(); !missing.empty())
+        warn(table.path + ": " + missing);
+    }
   }
 
   void begin_table(const CsvReader& csv) {
@@ -87,7 +91,7 @@ class TableWriter {
                              "REASON", "SCORE"));
     } else if (format_ == RowFormat::kCsv) {
       for (const std::string_view name : *carried_names_) out_.write(fmt::format("{},", name));
-      out_.write("class,reason,score,large\n");
+      out_.write("class,reason,score,large,look\n");
     }
   }
 
@@ -111,16 +115,18 @@ class TableWriter {
       line += ',';
     }
     append_csv_cell(line, names_.name(verdict.class_id));
-    return line +
-           fmt::format(",{},{:.4f},{:d}\n", name_of(verdict.reason), verdict.score, verdict.large);
+    return line + fmt::format(",{},{:.4f},{:d},{}\n", name_of(verdict.reason), verdict.score,
+                              bool{verdict.large},
+                              verdict.look != 0 ? std::to_string(verdict.look) : "");
   }
 
   std::string json_row(const Verdict& verdict) const {
-    return fmt::format(R"({{"row":{},"class":{},"reason":"{}","score":{:.4f}{}}})"
-                       "\n",
-                       rows_, json_names_[index_of(verdict.class_id)], name_of(verdict.reason),
-                       verdict.score,
-                       model_.large_flows ? fmt::format(R"(,"large":{})", verdict.large) : "");
+    return fmt::format(
+        R"({{"row":{},"class":{},"reason":"{}","score":{:.4f}{}{}}})"
+        "\n",
+        rows_, json_names_[index_of(verdict.class_id)], name_of(verdict.reason), verdict.score,
+        verdict.look != 0 ? fmt::format(R"(,"look":{})", +verdict.look) : "",
+        model_.large_flows ? fmt::format(R"(,"large":{})", bool{verdict.large}) : "");
   }
 
   const Model& model_;

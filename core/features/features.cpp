@@ -51,6 +51,8 @@ void describe_sides(const SideTotals& client, const SideTotals& server, WholeFea
   features[kLargest] = std::max(client.largest, server.largest);
   features[kSmallest] = std::min({client.smallest, server.smallest, features[kLargest]});
   features[kSpread] = features[kLargest] - features[kSmallest];
+  std::copy_n(client.sizes.begin(), kMaxSidePackets, &features[kClientData]);
+  std::copy_n(server.sizes.begin(), kMaxSidePackets, &features[kServerData]);
   features[kClientSecond] = client.sizes[1];
   features[kServerFirst] = server.sizes[0];
   const std::int32_t answered = std::min({client.packets, server.packets, 1});
@@ -143,6 +145,8 @@ const std::vector<std::string>& feature_names() {
                            "tls_marks",
                            "bittorrent_mark",
                            "over_udp"});
+    add_series("client", kMaxSidePackets);
+    add_series("server", kMaxSidePackets);
     return all;
   }();
   return names;
@@ -153,6 +157,7 @@ bool applies_to(std::size_t feature, WindowSpec window) {
   if (feature < kRun) return feature - kData < window.length;
   if (feature < kPacket) return feature - kRun < window.length;
   if (feature < kClientBytes) return sees_bare_packets && feature - kPacket < window.length;
+  if (feature >= kClientData) return (feature - kClientData) % kMaxSidePackets < window.length;
   return feature != kClientFins || sees_bare_packets;
 }
 

@@ -10,9 +10,10 @@
 
 namespace flowsieve {
 
-inline constexpr std::size_t kMaxRuns = 6;
+inline constexpr std::size_t kMaxRuns = 10;
+inline constexpr std::size_t kMaxSidePackets = 8;
 
-// Places in a FeatureVector. The first three begin a series: data1, data2, ...
+// Places in a FeatureVector. The first three and the last two begin a series: data1, data2, ...
 enum Feature : std::uint8_t {
   kData,                            // signed size of the Nth packet with payload
   kRun = kData + kMaxWindowLength,  // signed total of the Nth run of payload in one direction
@@ -43,7 +44,9 @@ enum Feature : std::uint8_t {
   kTlsMarks,         // how many of the first size and the rejoinder are typical of TLS
   kBittorrentMark,   // 1 if the sizes are those of its handshake
   kOverUdp,          // 1, or 0 for TCP
-  kFeatureCount,
+  kClientData,       // the size of the client's Nth packet with payload
+  kServerData = kClientData + kMaxSidePackets,  // likewise, without a sign
+  kFeatureCount = kServerData + kMaxSidePackets,
 };
 
 // The payload that a 68-byte snap length keeps. The rest counts as truncated.

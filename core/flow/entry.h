@@ -29,10 +29,21 @@ struct KeyTail {
 };
 
 struct FlowRemainder {
-  Time start;
+  std::uint64_t microseconds : 58;  // of the start, which is enough until the year 11000
+  std::uint64_t look_code : 6;
   std::uint16_t client_isn;
   std::uint16_t mtu;  // the least that the handshake offered; 0 if that was not seen
   float score;
+
+  Time start() const { return Time{Duration{static_cast<Duration::rep>(microseconds)}}; }
+  void set_start(Time time) { microseconds = time.time_since_epoch().count(); }
+
+  Look look() const {
+    return reads_rhythm(look_code) ? (look_code - kMaxWindowLength) * kStretch : look_code;
+  }
+  void set_look(Look look) {
+    look_code = reads_rhythm(look) ? kMaxWindowLength + look / kStretch : look;
+  }
 };
 
 struct FlowExtension {
@@ -82,7 +93,7 @@ struct FlowEntry {
 
   ModelId model() const { return pending() ? ModelId{} : judgement.model; }
 
-  // The score is in the remainder, and left out here.
+  // The score and the look are in the remainder, and left out here.
   Verdict verdict() const {
     return {.class_id = pending() ? ClassId::kUnknown : judgement.class_id,
             .reason = reason,

@@ -1,8 +1,10 @@
 // What a classifier may know of a flow. Ports and addresses are not part of it.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "core/named.h"
 #include "core/packet/key.h"
@@ -26,7 +28,7 @@ static_assert(in_enum_order(kWindowKinds));
 
 constexpr std::string_view name_of(WindowKind kind) { return kWindowKinds[index_of(kind)].name; }
 
-inline constexpr std::size_t kMaxWindowLength = 10;
+inline constexpr std::size_t kMaxWindowLength = 16;
 
 // The data window closes this long after a flow's first payload, full or not.
 inline constexpr Duration kDataDeadline = std::chrono::seconds{10};
@@ -60,7 +62,62 @@ struct Observation {
   Protocol protocol = Protocol::kTcp;
   Coverage coverage = Coverage::kWhole;
 
+  // As a shorter window would have it.
+  Observation first(std::size_t length) const {
+    Observation cut = *this;
+    for (; cut.count > length; --cut.count) {
+      cut.sizes[cut.count - 1] = 0;
+      cut.directions[cut.count - 1] = {};
+      cut.kinds[cut.count - 1] = {};
+    }
+    return cut;
+  }
+
   friend bool operator==(const Observation&, const Observation&) = default;
 };
+
+struct Datagram {
+  static constexpr std::uint16_t kLongestGap = 0x7fff;
+
+  std::uint16_t size;
+  std::uint16_t gap : 15;  // milliseconds since the flow's previous one, in either direction
+  Direction direction : 1;
+
+  std::int32_t signed_size() const { return direction == Direction::kToServer ? size : -size; }
+  friend bool operator==(const Datagram&, const Datagram&) = default;
+};
+
+// A look at a UDP flow's rhythm reads a stretch of this many datagrams. A flow that ends sooner
+// needs half as many.
+inline constexpr std::size_t kStretch = 32;
+inline constexpr std::size_t kShortestStretch = kStretch / 2;
+
+// There are several such looks, since a call's first datagrams may be its set-up.
+inline constexpr std::size_t kMaxDatagrams = 3 * kStretch;
+
+// They end when a flow is silent for kDataDeadline, or after this long: a call may ring first.
+inline constexpr Duration kRhythmDeadline = std::chrono::seconds{60};
+
+// All that the looks may read of a flow.
+struct Trace {
+  Observation window;
+  std::span<const Datagram> datagrams;  // empty for TCP
+};
+
+// A look is known by the number of packets after which it is taken. Past the longest window, it is
+// a look at rhythm.
+using Look = std::uint8_t;
+
+inline constexpr std::size_t kMaxLooks = kMaxWindowLength + kMaxDatagrams / kStretch;
+
+constexpr bool reads_rhythm(Look look) { return look > kMaxWindowLength; }
+
+// The latest datagrams at such a look. Empty if the flow has too few, or none since the look
+// before.
+inline std::span<const Datagram> stretch_at(Look look, std::span<const Datagram> datagrams) {
+  const std::size_t end = std::min<std::size_t>(look, datagrams.size());
+  if (end < kShortestStretch || end + kStretch <= look) return {};
+  return datagrams.first(end).last(std::min(end, kStretch));
+}
 
 }  // namespace flowsieve

@@ -1,6 +1,7 @@
 #include "core/flow/opening.h"
 
 #include <algorithm>
+#include <new>
 
 namespace flowsieve {
 namespace {
@@ -22,28 +23,20 @@ PacketKind kind_of(const Packet& packet) {
   return kKinds[2 * unsigned{packet.flags.fin()} + unsigned{packet.payload_size > 0}];
 }
 
-// A sender that leaves the checksum to its NIC writes only the sum of the pseudo-header there. With
-// no IP id either, equal headers are no sign of a copy.
-bool headers_identify(const Packet& datagram) {
-  if (datagram.ip_id != 0) return true;
-  std::uint32_t sum = index_of(Protocol::kUdp) + datagram.payload_size + 8;
-  for (const Address& address : datagram.key.addresses) {
-    for (std::size_t at = 0; at < address.bytes.size(); at += 2) {
-      sum += address.bytes[at] << 8 | address.bytes[at + 1];
-    }
-  }
-  return sum % 0xffff != datagram.checksum % 0xffffU;
-}
-
 }  // namespace
 
 void Opening::begin(FlowSlot owner, Protocol protocol) {
-  deadline_ = Instant::max();
+  deadline_ = rhythm_deadline_ = Instant::max();
+  progress_ = {};
   owner_ = owner;
   first_seq_ = next_seq_ = {};
   protocol_ = protocol;
-  syns_ = heard_ = unsized_ = window_scale_ = disorder_ = data_in_time_ = 0;
-  window_.clear();
+  syns_ = heard_ = unsized_ = window_scale_ = disorder_ = data_in_time_ = rhythm_length_ = 0;
+  if (protocol == Protocol::kTcp) {
+    (new (&window_) Window)->clear();
+  } else {
+    (new (&datagrams_) DatagramList)->clear();
+  }
 }
 
 void Opening::record(const Packet& packet, Direction direction, Instant now) {
@@ -53,18 +46,17 @@ void Opening::record(const Packet& packet, Direction direction, Instant now) {
   } else {
     record_datagram(packet, direction, now);
   }
-  const auto data_count = static_cast<std::uint8_t>(window_.size(WindowKind::kData));
+  const auto data_count = static_cast<std::uint8_t>(size(WindowKind::kData));
   const std::array deadlines{deadline_, now + kDataDeadline};  // picked without a branch
   deadline_ = deadlines[unsigned{data_count > 0} & unsigned{data_in_time_ == 0}];
-  if (!past_deadline(now)) data_in_time_ = data_count;
+  if (now <= deadline_) data_in_time_ = data_count;
 }
 
 void Opening::record_datagram(const Packet& packet, Direction direction, Instant now) {
-  const Segment datagram{std::uint32_t{packet.ip_id} << 16 | packet.checksum,
-                         static_cast<std::uint32_t>(now.time_since_epoch().count()),
-                         size_of(packet), direction, PacketKind::kData};
-  if (!window_.holds_copy_of_datagram(datagram) || !headers_identify(packet))
-    window_.append(datagram);
+  if (!datagrams_.add(packet, direction, now) || now > rhythm_deadline_) return;
+  ++rhythm_length_;
+  const Instant first_payload = std::min(now, deadline_ - kDataDeadline);
+  rhythm_deadline_ = std::min(now + kDataDeadline, first_payload + kRhythmDeadline);
 }
 
 // Half of a handshake that went missing, or is still to come, is inferred from what answers it.
@@ -102,10 +94,10 @@ void Opening::record_segment(const Packet& packet, Direction direction) {
     if (!window_.wants(segment)) return;
     if (packet.fragmented) unsized_ |= 1U << side;
     const bool news = (kind != PacketKind::kAck) | window_.ends_with_what_it_acknowledges(segment);
-    if (news || !window_.holds_copy_of_segment(segment)) window_.append(segment);
+    if (news || !window_.holds_copy_of(segment)) window_.append(segment);
     return;
   }
-  if (!window_.holds_copy_of_segment(segment)) window_.insert(segment);
+  if (!window_.holds_copy_of(segment)) window_.insert(segment);
   if (disorder_ < UINT8_MAX) ++disorder_;
 }
 
@@ -140,16 +132,28 @@ Observation Opening::observe(WindowSpec spec) const {
                           .coverage = one_way ? Coverage::kOneWay : Coverage::kWhole};
   const bool of_data = spec.kind == WindowKind::kData;
   const std::size_t length = of_data ? std::min(spec.length, data_in_time_) : spec.length;
-  for (const Segment& segment : window_.segments()) {
-    if (observation.count == length) break;
-    if (!segment.belongs_in(spec.kind)) continue;
-    const std::size_t at = observation.count++;
-    observation.sizes[at] =
-        segment.direction == Direction::kToServer ? segment.size : -segment.size;
-    observation.directions[at] = segment.direction;
-    observation.kinds[at] = of_data ? PacketKind::kData : segment.kind;
+  const auto add_all = [&](const auto& packets, auto kind_of_packet) {
+    for (const auto& packet : packets) {
+      if (observation.count == length) break;
+      if (of_data && packet.size == 0) continue;
+      const std::size_t at = observation.count++;
+      observation.sizes[at] = packet.direction == Direction::kToServer ? packet.size : -packet.size;
+      observation.directions[at] = packet.direction;
+      observation.kinds[at] = of_data ? PacketKind::kData : kind_of_packet(packet);
+    }
+  };
+  if (protocol_ == Protocol::kTcp) {
+    add_all(window_.segments(), [](const Segment& segment) { return segment.kind; });
+  } else {
+    add_all(datagrams_.datagrams(), [](Datagram /*any*/) { return PacketKind::kData; });
   }
   return observation;
+}
+
+Trace Opening::trace(WindowKind kind) const {
+  Trace trace{observe({kind, kMaxWindowLength})};
+  if (protocol_ == Protocol::kUdp) trace.datagrams = datagrams_.datagrams().first(rhythm_length_);
+  return trace;
 }
 
 }  // namespace flowsieve

@@ -45,9 +45,10 @@ FlowKey FlowTable::key(FlowSlot slot) const {
     return Traffic{std::uint64_t{wraps.packets} << 32 | entry.packets[side],
                    std::uint64_t{wraps.bytes} << 32 | entry.bytes[side]};
   };
-  Flow flow{key(slot),     rest.start, entry.last,   {traffic(0), traffic(1)}, entry.verdict(),
-            entry.model(), entry.vlan, entry.tunnel, entry.client_side,        entry.sampled};
+  Flow flow{key(slot),     rest.start(), entry.last,   {traffic(0), traffic(1)}, entry.verdict(),
+            entry.model(), entry.vlan,   entry.tunnel, entry.client_side,        entry.sampled};
   flow.verdict.score = rest.score;
+  flow.verdict.look = rest.look();
   flow.recalled = !entry.pending() && entry.judgement.recalled;
   return flow;
 }

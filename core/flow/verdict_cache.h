@@ -8,23 +8,23 @@
 
 namespace flowsieve {
 
-// Programs repeat themselves, so many flows show exactly the window of a recent one. Those get its
-// verdict without another pass through the chain.
+// Programs repeat themselves, so many flows show exactly the window of a recent one. Those get the
+// finding of its first look without another pass through the chain.
 class VerdictCache {
  public:
   // Must be called whenever the classifier changes.
   void clear() {
-    for (Line& line : lines_) line.verdict = {};
+    for (Line& line : lines_) line.finding = {};
   }
 
-  Verdict judge(const Observation& observation, const Classifier& classifier) {
+  Finding first_look(const Observation& observation, const Classifier& classifier) {
     static_assert(std::has_unique_object_representations_v<Observation>);
     Line& line = lines_[XXH3_64bits(&observation, sizeof observation) % kLines];
-    if (line.verdict.pending() ||
+    if (line.finding.verdict.pending() ||
         std::memcmp(&line.observation, &observation, sizeof observation) != 0) {
-      line = {observation, flowsieve::judge(observation, classifier)};
+      line = {observation, take_first_look(observation, classifier)};
     }
-    return line.verdict;
+    return line.finding;
   }
 
  private:
@@ -32,7 +32,7 @@ class VerdictCache {
 
   struct Line {
     Observation observation;
-    Verdict verdict;
+    Finding finding;
   };
 
   std::vector<Line> lines_{kLines};

@@ -48,6 +48,7 @@ void VerdictMemory::remember(const Flow& flow, Instant last_packet, Duration tim
        .model = flow.model,
        .vlan = flow.vlan,
        .packet_bits = static_cast<std::uint8_t>(std::bit_width(flow.packets())),
+       .look = flow.verdict.look,
        .match = flow.verdict.reason == Reason::kMatch,
        .large = flow.verdict.large,
        .client_side = flow.client_side,

@@ -24,16 +24,18 @@ struct RememberedFlow {
   std::uint32_t until;  // on the memory's clock
   ClassId class_id;
   ModelId model;
-  std::uint16_t vlan;
-  std::uint8_t packet_bits;  // how many its count of packets has
+  std::uint32_t vlan : 12;
+  std::uint32_t packet_bits : 7;  // how many its count of packets has
+  std::uint32_t look : 7;
   bool match : 1;
   bool large : 1;
   std::uint8_t client_side : 1;
   bool udp : 1;
-  std::uint8_t unused : 4;
+  std::uint8_t unused : 2;
 
   Verdict verdict() const {
-    return {score, class_id, match ? Reason::kMatch : Reason::kNoMatch, large};
+    return {score, class_id, match ? Reason::kMatch : Reason::kNoMatch, large,
+            static_cast<Look>(look)};
   }
 };
 

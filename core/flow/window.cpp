@@ -8,9 +8,6 @@
 namespace flowsieve {
 namespace {
 
-// A mirror port delivers its copy sooner than this; a sender that repeats itself takes longer.
-constexpr std::uint32_t kCopyDelayMicroseconds = 5'000;
-
 bool sent_before(const Segment& late, const Segment& held) {
   if (held.kind == PacketKind::kSyn || late.kind == PacketKind::kRst) return false;
   if (late.direction != held.direction) {
@@ -56,16 +53,9 @@ void Window::extend(Direction direction, std::uint32_t old_end, std::uint32_t en
   }
 }
 
-bool Window::holds_copy_of_segment(const Segment& segment) const {
+bool Window::holds_copy_of(const Segment& segment) const {
   return std::ranges::any_of(segments(),
                              [&](const Segment& held) { return repeats(segment, held); });
-}
-
-bool Window::holds_copy_of_datagram(const Segment& datagram) const {
-  return std::ranges::any_of(segments(), [&](const Segment& held) {
-    return held.seq == datagram.seq && held.size == datagram.size &&
-           held.direction == datagram.direction && datagram.ack - held.ack < kCopyDelayMicroseconds;
-  });
 }
 
 [[gnu::noinline]] bool Window::has_gap(WindowSpec spec) const {

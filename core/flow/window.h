@@ -1,4 +1,4 @@
-// A flow's first packets, each once and in the order in which they were sent.
+// A TCP flow's first packets, each once and in the order in which they were sent.
 #pragma once
 
 #include <array>
@@ -11,8 +11,8 @@ namespace flowsieve {
 
 // One packet of a window.
 struct Segment {
-  std::uint32_t seq;  // for UDP, the header fields that a copy would share
-  std::uint32_t ack;  // for UDP, the arrival time in microseconds, wrapping
+  std::uint32_t seq;
+  std::uint32_t ack;
   std::uint16_t size;
   Direction direction;
   PacketKind kind;
@@ -55,8 +55,7 @@ class Window {
            (last.end() == segment.ack);
   }
 
-  bool holds_copy_of_segment(const Segment& segment) const;
-  bool holds_copy_of_datagram(const Segment& datagram) const;
+  bool holds_copy_of(const Segment& segment) const;
 
   // Whether TCP data that belongs in this window has yet to arrive.
   bool has_gap(WindowSpec spec) const;
@@ -67,8 +66,7 @@ class Window {
   std::span<const Segment> segments() const { return {segments_.data(), count_}; }
 
  private:
-  // Ten packets of any kind and eight more with data: without losses, two of the ten carry data.
-  static constexpr std::size_t kCapacity = 2 * kMaxWindowLength - 2;
+  static constexpr std::size_t kCapacity = 2 * kMaxWindowLength;
 
   std::uint8_t count_;
   std::uint8_t data_count_;

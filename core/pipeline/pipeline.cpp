@@ -47,7 +47,14 @@ void Pipeline::use(const Classifier* classifier, ModelId model) {
   classifier_ = classifier;
   model_ = model;
   verdicts_.clear();
-  if (classifier != nullptr) window_ = classifier->window();
+  ++classifiers_used_;
+  if (classifier == nullptr) return;
+  window_kind_ = classifier->window().kind;
+  looks_[0] = classifier->window().length;
+  const std::span<const Look> later = classifier->later_looks();
+  std::ranges::copy(later, &looks_[1]);
+  const auto all = static_cast<std::uint8_t>(1 + later.size());
+  look_counts_ = {static_cast<std::uint8_t>(all - std::ranges::count_if(later, reads_rhythm)), all};
 }
 
 std::span<const Outcome> Pipeline::process(std::span<const Frame> frames) {
@@ -148,7 +155,7 @@ void Pipeline::make_room_for_burst() {
   FlowEntry& flow = table_[slot];
   if (packet.vlan != flow.vlan) [[unlikely]]
     retag(flow, packet.vlan);
-  if (flow.watched && overdue(flow, frame.clock)) decide(slot);
+  if (flow.watched && overdue(flow, frame.clock)) take_looks(slot, frame.clock, /*over=*/false);
   outcome.direction = flow.direction_of(packet);
   outcome.extra_packets = 0;
   if (may_be_merged(frame, packet)) [[unlikely]] {
@@ -239,7 +246,8 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Pr
 
   const FlowSlot slot = table_.insert(probe);
   FlowEntry& flow = table_[slot];
-  table_.remainder(slot).start = flow.last = frame.time;
+  flow.last = frame.time;
+  table_.remainder(slot).set_start(frame.time);
   table_.remainder(slot).client_isn = TcpState::client_isn_of(packet);
   flow.tcp.begin(packet);
   flow.vlan = packet.vlan;
@@ -288,20 +296,44 @@ inline void Pipeline::record(FlowSlot slot, const Packet& packet, Direction dire
   opening.record(packet, direction, now);
   if (classifier_ == nullptr) return;
   // A refused SYN may yet be repeated and accepted.
-  const bool over = flow.tcp.closed() && flow.tcp.established();
-  if (opening.complete(window_) || (over && opening.settled(window_))) decide(slot);
+  const Look look = looks_[next_look(opening)];
+  const bool over =
+      flow.tcp.closed() && flow.tcp.established() && opening.settled({window_kind_, look});
+  if (over || opening.ready_for(window_kind_, look, now)) take_looks(slot, now, over);
+}
+
+inline std::size_t Pipeline::next_look(const Opening& opening) const {
+  return opening.progress().classifier == classifiers_used_ ? opening.progress().looks : 0;
 }
 
 inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
-  return window_.kind == WindowKind::kData && classifier_ != nullptr && flow.pending() &&
-         flow.opening != kNoOpening && openings_[flow.opening].past_deadline(now);
+  if (classifier_ == nullptr || !flow.pending() || flow.opening == kNoOpening) return false;
+  const Opening& opening = openings_[flow.opening];
+  return opening.overdue(window_kind_, looks_[next_look(opening)], now);
 }
 
-[[gnu::noinline]] void Pipeline::decide(FlowSlot slot) {
-  const Observation observation = openings_[table_[slot].opening].observe(window_);
-  announce(slot, classifier_ != nullptr
-                     ? verdicts_.judge(observation, *classifier_)
-                     : Verdict{.reason = obstacle(observation).value_or(Reason::kNoMatch)});
+// Takes the look that is due, and any later one that is ready too or that a flow which is `over`
+// has shown something for. Gives the verdict unless a look is still to come.
+[[gnu::noinline]] void Pipeline::take_looks(FlowSlot slot, Instant now, bool over) {
+  const FlowEntry& flow = table_[slot];
+  Opening& opening = openings_[flow.opening];
+  if (classifier_ == nullptr) {
+    const auto reason = obstacle(opening.observe({}));
+    return announce(slot, {.reason = reason.value_or(Reason::kNoMatch)});
+  }
+  std::size_t look = next_look(opening);
+  Finding finding{opening.progress().verdict, /*conclusive=*/false};
+  if (look == 0)
+    finding = verdicts_.first_look(opening.observe({window_kind_, looks_[look++]}), *classifier_);
+  for (; !finding.conclusive && look < look_counts_[flow.key.protocol == Protocol::kUdp]; ++look) {
+    if (!over && !opening.ready_for(window_kind_, looks_[look], now)) {
+      opening.progress() = {classifiers_used_, static_cast<std::uint8_t>(look), finding.verdict};
+      return;
+    }
+    if (const auto verdict = classifier_->later_look(looks_[look], opening.trace(window_kind_)))
+      finding.add(*verdict);
+  }
+  announce(slot, finding.verdict);
 }
 
 [[gnu::noinline]] void Pipeline::announce(FlowSlot slot, Verdict verdict) {
@@ -313,6 +345,7 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
   flow.judgement = FlowEntry::Judgement{verdict.class_id, recalled ? recalled_->model : model_,
                                         recalled, recalled};
   table_.remainder(slot).score = verdict.score;
+  table_.remainder(slot).set_look(verdict.look);
   sink_.on_verdict(slot, table_.flow(slot), opening == kNoOpening ? nullptr : &openings_[opening]);
   if (opening != kNoOpening) openings_.give_back(opening);
 }
@@ -330,7 +363,7 @@ void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
     if (cut_off) {
       announce(slot, {.reason = Reason::kEvicted});
     } else {
-      decide(slot);
+      take_looks(slot, now_, /*over=*/true);
     }
   }
   if (memorable) update_memory(slot, reason == EndReason::kClosed || reason == EndReason::kReused);
@@ -361,7 +394,7 @@ void Pipeline::update_memory(FlowSlot slot, bool over) {
     return;
   // A few datagrams are a finished exchange. The next one on these ports is judged afresh.
   const bool brief = flow.key.protocol == Protocol::kUdp && !flow.judgement.recalled &&
-                     std::uint64_t{flow.packets[0]} + flow.packets[1] < window_.length;
+                     std::uint64_t{flow.packets[0]} + flow.packets[1] < looks_[0];
   if (!over && !brief) {
     memory_->remember(table_.flow(slot), last_packet_of(flow), timeout_of(flow), now_);
   } else if (flow.judgement.remembered) {
@@ -393,7 +426,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
     if (now > flow.expires) {
       end_flow(slot, closed_or(EndReason::kTimeout, flow));
     } else if (overdue(flow, now)) {
-      decide(slot);
+      take_looks(slot, now, /*over=*/false);
     } else if (!options_.grow && !flow.pending()) {
       // A crash gives no notice, so the memory keeps up with the flows that are live.
       const bool closed = flow.tcp.closed();

@@ -64,7 +64,7 @@ class FlowSink {
 // What became of one frame. With `skip` set, the rest means nothing.
 struct Outcome {
   Packet packet;
-  Verdict verdict;  // of the flow, this packet included; without its score
+  Verdict verdict;  // of the flow, this packet included; without its score and look
   FlowSlot slot;
   std::uint32_t extra_packets;  // that a merged frame stands for, beyond one
   ModelId model;                // that gave the verdict
@@ -89,8 +89,9 @@ class Pipeline {
  public:
   Pipeline(const PipelineOptions& options, FlowSink& sink);
 
-  // Takes effect at once, for pending flows too. The classifier must outlive its use. Without one,
-  // both windows fill to their greatest length and whole flows come out as kNoMatch.
+  // Takes effect at once, for pending flows too, which start again at its first look. The
+  // classifier must outlive its use. Without one, both windows fill to their greatest length and
+  // whole flows come out as kNoMatch.
   void use(const Classifier* classifier, ModelId model = {});
 
   // From now on, flows that are met again get back their verdicts. Pipelines may share a memory.
@@ -140,8 +141,9 @@ class Pipeline {
   FlowSlot begin_flow(const Frame& frame, const Packet& packet, const Probe& probe);
   void watch(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction);
   void record(FlowSlot slot, const Packet& packet, Direction direction, Instant now);
+  std::size_t next_look(const Opening& opening) const;
   bool overdue(const FlowEntry& flow, Instant now) const;
-  void decide(FlowSlot slot);
+  void take_looks(FlowSlot slot, Instant now, bool over);
   void announce(FlowSlot slot, Verdict verdict);
   bool may_resume(Protocol protocol) const;
   void update_memory(FlowSlot slot, bool over);
@@ -155,7 +157,10 @@ class Pipeline {
   std::array<Duration, 4> timeouts_;  // those of the options, to be picked without a branch
   FlowSink& sink_;
   const Classifier* classifier_ = nullptr;
-  WindowSpec window_;
+  std::uint16_t classifiers_used_ = 0;
+  WindowKind window_kind_{};
+  std::array<Look, kMaxLooks> looks_{WindowSpec{}.length};
+  std::array<std::uint8_t, 2> look_counts_{};  // for TCP and for UDP
   ModelId model_{};
   VerdictCache verdicts_;
   std::shared_ptr<VerdictMemory> memory_;

@@ -56,6 +56,7 @@ void append_eve(std::string& out, const Flow& flow, const EveDetails& details) {
   add_identity(row, flow);
   add_traffic(row, flow, details.end);
   row.add(R"(,"reason":")", name_of(flow.verdict.reason), R"(","score":)", flow.verdict.score);
+  if (flow.verdict.look != 0) row.add(R"(,"look":)", flow.verdict.look);
   if (flow.sampled) row.add(R"(,"sampled":true)");
   if (flow.recalled) row.add(R"(,"remembered":true)");
   if (flow.verdict.large) row.add(R"(,"large":true)");

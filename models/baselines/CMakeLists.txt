@@ -1,3 +1,5 @@
+find_library(LIBLINEAR_LIBRARY linear REQUIRED)
+
 flowsieve_folder(PUBLIC models_training
                  PRIVATE ${LIBLINEAR_LIBRARY} ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
 target_compile_definitions(models_baselines

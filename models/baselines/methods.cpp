@@ -37,7 +37,7 @@ std::vector<LimitRequest> usual_limits(const Dataset& dataset, TrainOptions opti
   const double risk = (1 - options.confidence) / static_cast<double>(task.specs.size());
   std::vector<LimitRequest> limits;
   for (const StageSpec& spec : task.specs) {
-    if (!missing_evidence(dataset, split, task, spec.constraints.front(), views, risk))
+    if (!missing_evidence(dataset, split, task, spec.constraints.front(), views, risk, options))
       limits.push_back({Rate::kFar, dataset.names.name(spec.label), kUsualFar});
   }
   if (limits.empty()) {
@@ -52,7 +52,7 @@ TrainedMethod train_chain(const ComparisonSetup& setup, const Rows& rows, bool w
   std::ranges::sort(in_order);
   const Dataset dataset = subset(setup.dataset, in_order);
   TrainOptions options = setup.options;
-  std::string note = fmt::format("{} kernel", kKernels[index_of(options.kernel)].name);
+  std::string note;
   if (!with_limits) {
     options.limits.clear();
   } else if (options.limits.empty()) {
@@ -61,6 +61,7 @@ TrainedMethod train_chain(const ComparisonSetup& setup, const Rows& rows, bool w
     if (options.limits.size() == 1) note += " for " + options.limits.front().subject;
   }
   Model model = train_model(dataset, options);
+  note = fmt::format("{} kernel{}", kKernels[index_of(model.kernel)].name, note);
   if (const auto disabled = std::ranges::count(model.stages, false, &Stage::enabled)) {
     note += fmt::format("; {} of {} classes disabled, having no safe threshold", disabled,
                         model.stages.size());
@@ -151,7 +152,7 @@ class EncodedRows {
  public:
   explicit EncodedRows(const ComparisonSetup& setup)
       : setup_(setup),
-        encoder_(setup.dataset, setup.options.features, setup.training),
+        encoder_(setup.dataset, setup.columns, setup.training),
         test_(encoder_.encode(setup.test)) {
     std::map<ClassId, std::size_t> counts;
     for (const Row row : setup.training) ++counts[setup.class_of(row)];

@@ -26,6 +26,7 @@ struct ComparisonSetup {
   Rows training;
   Rows test;
   LookupKeys keys;
+  std::vector<std::string> columns;  // that the methods other than the chain read
   TrainOptions options;  // the chain's; its classes, features and seed hold for every method
 
   // The row's label, or unknown where that is not among the classes.

@@ -61,7 +61,15 @@ inline constexpr std::array kSplitKinds{
 static_assert(in_enum_order(kSplitKinds));
 
 // The populations of flows on which a limit is tested. docs/method.md says why each is needed.
-enum class ViewKind : std::uint8_t { kLater, kThroughout, kNewClients, kEvenClients, kAll };
+enum class ViewKind : std::uint8_t {
+  kLater,
+  kThroughout,
+  kNewClients,
+  kEvenClients,
+  kAll,
+  kMidway,
+  kCuts
+};
 
 inline constexpr std::array kViewKinds{
     Named{ViewKind::kLater, "later", "the held-out flows"},
@@ -69,6 +77,8 @@ inline constexpr std::array kViewKinds{
     Named{ViewKind::kNewClients, "new-clients", "clients that had no part in fitting"},
     Named{ViewKind::kEvenClients, "even-clients", "the clients, with none outweighing the others"},
     Named{ViewKind::kAll, "all", "the whole input, including what was fitted on"},
+    Named{ViewKind::kMidway, "midway", "the held-out flows, with long UDP flows joined midway"},
+    Named{ViewKind::kCuts, "cuts", "long UDP flows joined midway"},
 };
 static_assert(in_enum_order(kViewKinds));
 

@@ -40,6 +40,16 @@ float unscaled_coordinate(const Axis& axis, float value) {
   return axis.scaling == Scaling::kCosine ? std::cos(angle) : std::sin(angle);
 }
 
+constexpr std::uint64_t kTokenMultiplier = 0x9e3779b97f4a7c15;
+
+// Patterns with the same number share their tokens.
+std::uint64_t number_of(const Pattern& pattern, std::size_t place) {
+  if (pattern.empty() || pattern.front().anywhere != true) return place + 1;
+  std::uint64_t number = kMaxPatterns;
+  for (const Term& term : pattern) number = 32 * number + term.shift;
+  return number;
+}
+
 }  // namespace
 
 std::size_t column_of(const std::string& feature, std::span<const std::string> columns) {
@@ -60,7 +70,7 @@ void Embedding::embed(std::span<const float> row, std::span<float> point) const 
 
 Tokenizer::Tokenizer(std::span<const Pattern> patterns, std::span<const std::string> columns) {
   for (const Pattern& pattern : patterns) {
-    lengths_.push_back(pattern.size());
+    patterns_.push_back({number_of(pattern, patterns_.size()) * kTokenMultiplier, pattern.size()});
     for (const Term& term : pattern) {
       terms_.push_back({static_cast<std::uint32_t>(column_of(term.feature, columns)), term.shift});
     }
@@ -68,13 +78,12 @@ Tokenizer::Tokenizer(std::span<const Pattern> patterns, std::span<const std::str
 }
 
 void Tokenizer::tokenize(std::span<const float> row, std::span<std::uint32_t> tokens) const {
-  constexpr std::uint64_t kMultiplier = 0x9e3779b97f4a7c15;
   auto term = terms_.begin();
-  for (std::size_t pattern = 0; pattern < lengths_.size(); ++pattern) {
-    std::uint64_t hash = (pattern + 1) * kMultiplier;
-    for (std::size_t left = lengths_[pattern]; left > 0; --left, ++term) {
+  for (std::size_t pattern = 0; pattern < patterns_.size(); ++pattern) {
+    std::uint64_t hash = patterns_[pattern].seed;
+    for (std::size_t left = patterns_[pattern].length; left > 0; --left, ++term) {
       const std::int64_t value = static_cast<std::int64_t>(row[term->column]) >> term->shift;
-      hash = (hash ^ (hash >> 32) ^ static_cast<std::uint64_t>(value)) * kMultiplier;
+      hash = (hash ^ (hash >> 32) ^ static_cast<std::uint64_t>(value)) * kTokenMultiplier;
     }
     tokens[pattern] = static_cast<std::uint32_t>(hash >> 32);
   }

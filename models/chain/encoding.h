@@ -32,7 +32,7 @@ class Tokenizer {
  public:
   Tokenizer(std::span<const Pattern> patterns, std::span<const std::string> columns);
 
-  std::size_t size() const { return lengths_.size(); }
+  std::size_t size() const { return patterns_.size(); }
 
   // Writes `size()` tokens. The hash is part of the model file's format.
   void tokenize(std::span<const float> row, std::span<std::uint32_t> tokens) const;
@@ -43,8 +43,13 @@ class Tokenizer {
     std::uint32_t shift;
   };
 
+  struct BoundPattern {
+    std::uint64_t seed;
+    std::size_t length;
+  };
+
   std::vector<BoundTerm> terms_;  // one pattern after another
-  std::vector<std::size_t> lengths_;
+  std::vector<BoundPattern> patterns_;
 };
 
 }  // namespace flowsieve

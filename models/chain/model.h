@@ -17,7 +17,7 @@ namespace flowsieve {
 
 inline constexpr std::size_t kMaxStages = 255;
 inline constexpr std::size_t kMaxAxes = 64;
-inline constexpr std::size_t kMaxPatterns = 128;
+inline constexpr std::size_t kMaxPatterns = 256;
 
 // The class of a flow that no stage names. As a label, it is a negative of every stage.
 inline constexpr std::string_view kUnknownName = "unknown";
@@ -25,8 +25,8 @@ inline constexpr std::string_view kUnknownName = "unknown";
 enum class Kernel : std::uint8_t { kGaussian, kMatch };
 
 inline constexpr std::array kKernels{
-    Named{Kernel::kGaussian, "gaussian", "2ν-SVM with a Gaussian kernel (hinge loss)"},
-    Named{Kernel::kMatch, "match", "cost-weighted SVM with the match kernel (squared hinge loss)"},
+    Named{Kernel::kGaussian, "gaussian", "a Gaussian kernel"},
+    Named{Kernel::kMatch, "match", "the match kernel"},
 };
 static_assert(in_enum_order(kKernels));
 
@@ -34,7 +34,8 @@ enum class Loss : std::uint8_t { kHinge, kSquaredHinge };
 
 inline constexpr std::array kLosses{
     Named{Loss::kHinge, "hinge", "The loss of the 2ν-SVM"},
-    Named{Loss::kSquaredHinge, "squared-hinge", "A cousin of it, with no ν bounds"},
+    Named{Loss::kSquaredHinge, "squared-hinge",
+          "A cousin of it with no ν bounds, in stored models"},
 };
 static_assert(in_enum_order(kLosses));
 
@@ -64,6 +65,10 @@ struct Term {
   std::string feature;
   std::uint8_t shift = 0;  // low bits to ignore
 
+  // In a pattern's first term: its token is shared with all such patterns of the same shifts, so
+  // that a size counts wherever in the window it stands.
+  std::optional<bool> anywhere;
+
   friend bool operator==(const Term&, const Term&) = default;
 };
 using Pattern = std::vector<Term>;
@@ -87,6 +92,8 @@ struct TokenWeights {
   float cost_negative = 0;
   std::vector<std::uint32_t> tokens;
   std::vector<std::int16_t> weights;
+  std::optional<float> nu_positive;  // as reached; the squared hinge has none
+  std::optional<float> nu_negative;
 
   friend bool operator==(const TokenWeights&, const TokenWeights&) = default;
 };
@@ -99,11 +106,20 @@ struct Recall {
   friend bool operator==(const Recall&, const Recall&) = default;
 };
 
+enum class Turn : std::uint8_t { kRhythm, kLast };
+
+inline constexpr std::array kStageTurns{
+    Named{Turn::kRhythm, "rhythm", "It reads rhythm, with a Gaussian kernel and axes of its own"},
+    Named{Turn::kLast, "last", "It names a flow only if no look names it otherwise"},
+};
+static_assert(in_enum_order(kStageTurns));
+
 // Fires when its kernel sum plus `bias` is over `threshold`.
 struct Stage {
   std::string name;
   bool enabled = true;               // false when no threshold kept its limits
   std::optional<Protocol> protocol;  // the only one that it may fire on
+  std::optional<Turn> turn;          // none for a stage that names a flow as soon as it fires
   std::uint64_t training_flows = 0;
   float full_window_share = 0;  // of those, the share that filled their window
   float bias = 0;
@@ -114,6 +130,7 @@ struct Stage {
   std::optional<std::string> advice;  // why it is disabled, and what would help
 
   bool has_own_axes() const { return gaussian && gaussian->axes; }
+  bool reads_rhythm() const { return turn == Turn::kRhythm; }
   friend bool operator==(const Stage&, const Stage&) = default;
 };
 
@@ -124,9 +141,20 @@ struct LargeFlowStage {
   friend bool operator==(const LargeFlowStage&, const LargeFlowStage&) = default;
 };
 
+// A longer window, for the flows that are still unknown. Its stages are for some of the model's
+// classes, in the same order.
+struct LaterLook {
+  Look packets = 0;
+  std::vector<Axis> axes;
+  std::vector<Pattern> patterns;
+  std::vector<Stage> stages;
+
+  friend bool operator==(const LaterLook&, const LaterLook&) = default;
+};
+
 struct Model {
   std::optional<Questions> table;  // for a table that is not of flows, in place of the window
-  WindowSpec window;
+  WindowSpec window;               // of the first look
   Kernel kernel = Kernel::kGaussian;
   Loss loss = Loss::kHinge;
   std::uint64_t seed = 0;
@@ -135,7 +163,8 @@ struct Model {
   std::vector<Pattern> patterns;  // of the match kernel
   std::optional<Certificate> certificate;
   std::optional<LargeFlowStage> large_flows;
-  std::vector<Stage> stages;
+  std::vector<Stage> stages;  // one for each class
+  std::optional<std::vector<LaterLook>> later_looks;
   std::optional<Baseline> baseline;
 
   friend bool operator==(const Model&, const Model&) = default;
@@ -153,13 +182,33 @@ bool has_certified_limit(const Model& model, std::string_view name);
 // Throws if the model is one of a table.
 void require_flow_model(const Model& model, const std::string& name);
 
-std::span<const Axis> axes_of(const Model& model, const SupportVectors& vectors);
+std::span<const LaterLook> later_looks_of(const Model& model);
 
-// What the model's axes and its stages' own measure: each once, with a factor of 1. It stops at one
-// more than kMaxAxes.
-std::vector<Axis> unit_axes(const Model& model);
+// The stages that one kind of look runs, and what they share. It refers to its model.
+struct LookParts {
+  Look packets;  // kStretch for all the looks at rhythm
+  Kernel kernel;
+  std::span<const Axis> axes;
+  std::span<const Pattern> patterns;
+  std::vector<const Stage*> stages;   // in order, enabled or not
+  std::vector<std::string> features;  // all that it could read
 
-// The names of the features that the model reads, each once.
+  std::span<const Axis> axes_of(const SupportVectors& vectors) const {
+    return vectors.axes ? *vectors.axes : axes;
+  }
+
+  // What its axes and its stages' own measure: each once, with a factor of 1. It stops at one more
+  // than kMaxAxes.
+  std::vector<Axis> unit_axes() const;
+
+  // Each once.
+  std::vector<std::string> features_read() const;
+};
+
+// In the order in which they are taken. The large-flow stage leads the first.
+std::vector<LookParts> looks_of(const Model& model);
+
+// The names of the features that the model reads of a window or a table, each once.
 std::vector<std::string> features_read(const Model& model);
 
 }  // namespace flowsieve

@@ -22,6 +22,7 @@ constexpr const auto& names_for(WindowKind /*tag*/) { return kWindowKinds; }
 constexpr const auto& names_for(Kernel /*tag*/) { return kKernels; }
 constexpr const auto& names_for(Loss /*tag*/) { return kLosses; }
 constexpr const auto& names_for(Scaling /*tag*/) { return kScalings; }
+constexpr const auto& names_for(Turn /*tag*/) { return kStageTurns; }
 constexpr const auto& names_for(Rate /*tag*/) { return kRates; }
 constexpr const auto& names_for(ViewKind /*tag*/) { return kViewKinds; }
 constexpr const auto& names_for(Rule /*tag*/) { return kRules; }
@@ -54,6 +55,7 @@ void fields(auto& io, MaybeConst<Axis> auto& axis) {
 void fields(auto& io, MaybeConst<Term> auto& term) {
   io("feature", term.feature);
   io("shift", term.shift);
+  io("anywhere", term.anywhere);
 }
 
 void fields(auto& io, MaybeConst<SupportVectors> auto& vectors) {
@@ -68,6 +70,8 @@ void fields(auto& io, MaybeConst<SupportVectors> auto& vectors) {
 void fields(auto& io, MaybeConst<TokenWeights> auto& weights) {
   io("cost_positive", weights.cost_positive);
   io("cost_negative", weights.cost_negative);
+  io("nu_positive", weights.nu_positive);
+  io("nu_negative", weights.nu_negative);
   io("tokens", weights.tokens);
   io("weights", weights.weights);
 }
@@ -81,6 +85,7 @@ void fields(auto& io, MaybeConst<Stage> auto& stage) {
   io("class", stage.name);
   io("enabled", stage.enabled);
   io("proto", stage.protocol);
+  io("turn", stage.turn);
   io("training_flows", stage.training_flows);
   io("full_window_share", stage.full_window_share);
   io("recall", stage.recall);
@@ -89,6 +94,13 @@ void fields(auto& io, MaybeConst<Stage> auto& stage) {
   io("threshold", stage.threshold);
   io("gaussian", stage.gaussian);
   io("match", stage.match);
+}
+
+void fields(auto& io, MaybeConst<LaterLook> auto& look) {
+  io("packets", look.packets);
+  io("axes", look.axes);
+  io("patterns", look.patterns);
+  io("stages", look.stages);
 }
 
 void fields(auto& io, MaybeConst<LargeFlowStage> auto& large) {
@@ -157,6 +169,7 @@ void fields(auto& io, MaybeConst<Model> auto& model) {
   io("baseline", model.baseline);
   io("large_flows", model.large_flows);
   io("stages", model.stages);
+  io("later_looks", model.later_looks);
 }
 
 // These bound the memory that a parsed document takes.
@@ -234,6 +247,12 @@ nlohmann::json parse_document(std::string_view text) {
 
 // The oldest that can hold the model. The format is part of what its id is a hash of.
 int format_of(const Model& model) {
+  constexpr std::size_t kLongestWindowOfFormat2 = 10;
+  const auto has_turn = [](const Stage& stage) { return stage.turn.has_value(); };
+  if (model.later_looks || std::ranges::any_of(model.stages, has_turn) ||
+      model.window.length > kLongestWindowOfFormat2 ||
+      (model.kernel == Kernel::kMatch && model.loss == Loss::kHinge))
+    return 3;
   const bool any = std::ranges::any_of(model.stages, &Stage::has_own_axes) ||
                    (model.large_flows && model.large_flows->stage.has_own_axes());
   return any ? 2 : 1;

@@ -8,7 +8,7 @@
 
 namespace flowsieve {
 
-inline constexpr int kNewestModelFormat = 2;
+inline constexpr int kNewestModelFormat = 3;
 inline constexpr std::size_t kMaxModelBytes = std::size_t{128} << 20;
 
 // These throw one line that names the file, the place in it and the fault. What they return is

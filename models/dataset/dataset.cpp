@@ -8,10 +8,6 @@
 
 namespace flowsieve {
 
-Dataset flow_dataset() {
-  return {.columns = feature_names(), .features = Matrix<float>(kFeatureCount)};
-}
-
 std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed) {
   return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
 }
@@ -43,11 +39,23 @@ bool add_flow(Dataset& dataset, const FlowRow& row) {
                 .answered = flow.protocol == Protocol::kTcp || std::ranges::min(flow.sizes) < 0};
   if (!row.client.empty()) origin.client = hash_of(std::as_bytes(std::span(row.client)));
   add_labelled(dataset, row.label, row.start, origin, row.bytes.value_or(0));
-  dataset.features.push_back(features_of(flow));
-  dataset.filled_window.push_back(flow.count == dataset.window.length);
+  dataset.windows.push_back(flow);
+  dataset.datagrams.emplace_back(row.datagrams.begin(), row.datagrams.end());
   if (row.has_protocol) dataset.protocols.push_back(flow.protocol);
   if (row.bytes) dataset.bytes.push_back(*row.bytes);
   return true;
+}
+
+void shorten_windows(Dataset& dataset, std::uint8_t length) {
+  if (length >= dataset.window.length) return;
+  dataset.window.length = length;
+  for (Observation& window : dataset.windows) window = window.first(length);
+}
+
+void tabulate(Dataset& dataset) {
+  dataset.columns = feature_names();
+  dataset.features = Matrix<float>(kFeatureCount);
+  for (const Observation& window : dataset.windows) dataset.features.push_back(features_of(window));
 }
 
 Rows all_rows(const Dataset& dataset) {
@@ -65,27 +73,29 @@ Dataset subset(const Dataset& dataset, std::span<const Row> rows) {
   };
   const auto pick_rows = [&]<typename T>(const Matrix<T>& matrix) {
     Matrix<T> picked(matrix.width());
+    if (!dataset.covers(matrix)) return picked;
     for (const Row row : rows) picked.push_back(matrix[row]);
     return picked;
   };
   std::optional<Texts> texts = dataset.texts;
   if (texts) texts->cells = pick_rows(texts->cells);
   return {.window = dataset.window,
+          .windows = pick(dataset.windows),
+          .datagrams = pick(dataset.datagrams),
           .columns = dataset.columns,
           .features = pick_rows(dataset.features),
           .texts = std::move(texts),
           .names = dataset.names,
           .labels = pick(dataset.labels),
-          .filled_window = pick(dataset.filled_window),
           .starts = pick(dataset.starts),
           .origins = pick(dataset.origins),
           .protocols = pick(dataset.protocols),
           .bytes = pick(dataset.bytes)};
 }
 
-std::vector<std::uint64_t> count_labels(const Dataset& dataset) {
+std::vector<std::uint64_t> count_labels(const Dataset& dataset, std::span<const Row> rows) {
   std::vector<std::uint64_t> counts(dataset.names.size());
-  for (const ClassId label : dataset.labels) ++counts[index_of(label)];
+  for (const Row row : rows) ++counts[index_of(dataset.labels[row])];
   return counts;
 }
 

@@ -1,4 +1,4 @@
-// Labelled rows of named numbers: all that training and evaluation know of their input.
+// Labelled flows, or rows of named numbers: all that training and evaluation know of their input.
 #pragma once
 
 #include <cstdint>
@@ -40,13 +40,18 @@ struct Origin {
 };
 
 struct Dataset {
+  // Of flows: the longest window that a look will read, and what each flow showed.
   WindowSpec window;
+  std::vector<Observation> windows;
+  std::vector<std::vector<Datagram>> datagrams;
+
+  // Of other tables, and of flows after `tabulate`.
   std::vector<std::string> columns;
   Matrix<float> features;
   std::optional<Texts> texts;  // only for a table that is not of flows
+
   ClassNames names;
   std::vector<ClassId> labels;
-  std::vector<bool> filled_window;
   std::vector<Time> starts;
   std::vector<Origin> origins;
 
@@ -59,14 +64,19 @@ struct Dataset {
   std::uint64_t unclassifiable = 0;
 
   std::size_t size() const { return labels.size(); }
+  bool of_flows() const { return !windows.empty(); }
+  Trace trace(Row row) const { return {windows[row], datagrams[row]}; }
   bool covers(const auto& column) const { return column.size() == size(); }
 };
 
-// Has the columns of feature_names(), and no rows.
-Dataset flow_dataset();
-
 // False if the flow is left out, for want of a label or because no model could name it.
 bool add_flow(Dataset& dataset, const FlowRow& row);
+
+// Cuts the flows' windows to this length, if they are longer.
+void shorten_windows(Dataset& dataset, std::uint8_t length);
+
+// Gives flows the columns of feature_names(), for methods that take one look.
+void tabulate(Dataset& dataset);
 
 std::uint64_t hash_of(std::span<const std::byte> bytes, std::uint64_t seed = 0);
 
@@ -80,6 +90,6 @@ Rows all_rows(const Dataset& dataset);
 Dataset subset(const Dataset& dataset, std::span<const Row> rows);
 
 // Indexed by ClassId.
-std::vector<std::uint64_t> count_labels(const Dataset& dataset);
+std::vector<std::uint64_t> count_labels(const Dataset& dataset, std::span<const Row> rows);
 
 }  // namespace flowsieve

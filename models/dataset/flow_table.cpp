@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
+#include <utility>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
@@ -17,6 +19,11 @@ namespace {
 constexpr std::string_view kCoverageColumn = "coverage";
 constexpr std::string_view kWindowScaleColumn = "window_scale";
 constexpr std::string_view kHistoryColumn = "history";
+constexpr std::string_view kDatagramsColumn = "datagrams";
+constexpr std::string_view kGapsColumn = "gaps";
+
+// Programs may count on the places of the columns for this many packets, so the rest follow them.
+constexpr std::size_t kLeadingSizes = 10;
 
 constexpr std::int64_t kLargestPayload = 1 << 20;
 
@@ -38,11 +45,42 @@ void add_history(RowText& row, const Observation& window) {
   }
 }
 
-void add_sizes(RowText& row, const Observation& window) {
-  for (std::size_t at = 0; at < kMaxWindowLength; ++at) {
+void add_sizes(RowText& row, const Observation& window, std::size_t begin, std::size_t end) {
+  for (std::size_t at = begin; at < end; ++at) {
     row.add(',');
     if (at < window.count) row.add(window.sizes[at]);
   }
+}
+
+void append_rhythm(std::string& out, std::span<const Datagram> datagrams) {
+  const auto append_list = [&](auto number_of) {
+    RowText cell;
+    char separator = ',';
+    for (const Datagram& datagram : datagrams)
+      cell.add(std::exchange(separator, ' '), number_of(datagram));
+    out += cell.view();
+  };
+  if (datagrams.size() < kShortestStretch) {
+    out += ",,";
+    return;
+  }
+  append_list([](Datagram datagram) { return datagram.signed_size(); });
+  append_list([](Datagram datagram) { return int{datagram.gap}; });
+}
+
+// Whole numbers from `least` to `most` with spaces between them, and at most kMaxDatagrams.
+std::optional<std::vector<std::int64_t>> parse_list(std::string_view cell, std::int64_t least,
+                                                    std::int64_t most) {
+  std::vector<std::int64_t> numbers;
+  if (is_absent(cell)) return numbers;
+  for (const auto word : std::views::split(trimmed(cell), ' ')) {
+    if (word.empty()) continue;
+    const auto number = parse_whole_number({word.begin(), word.end()});
+    if (!number || *number < least || *number > most || numbers.size() == kMaxDatagrams)
+      return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
 }
 
 bool has_control_character(std::string_view text) {
@@ -68,16 +106,20 @@ void add_flow_columns(RowText& row, const Flow& flow) {
 }
 
 std::string flow_table_header() {
-  return fmt::format("{},{},{},{},{},{},{},{},{}\n", kStartColumn, kLabelColumn,
-                     fmt::join(kFlowColumns, ","), kCommunityIdColumn, kCoverageColumn,
-                     kWindowScaleColumn, kHistoryColumn,
-                     fmt::join(size_columns(WindowKind::kPackets), ","),
-                     fmt::join(size_columns(WindowKind::kData), ","));
+  const auto packets = size_columns(WindowKind::kPackets);
+  const auto data = size_columns(WindowKind::kData);
+  return fmt::format(
+      "{},{},{},{},{},{},{},{},{},{},{},{},{}\n", kStartColumn, kLabelColumn,
+      fmt::join(kFlowColumns, ","), kCommunityIdColumn, kCoverageColumn, kWindowScaleColumn,
+      kHistoryColumn, fmt::join(packets.first(kLeadingSizes), ","),
+      fmt::join(data.first(kLeadingSizes), ","), fmt::join(packets.subspan(kLeadingSizes), ","),
+      fmt::join(data.subspan(kLeadingSizes), ","), kDatagramsColumn, kGapsColumn);
 }
 
 void append_flow_table_row(std::string& out, const LabelledFlow& labelled) {
   const Flow& flow = labelled.flow;
-  const Observation packets = labelled.observe({WindowKind::kPackets, kMaxWindowLength});
+  const Observation packets = labelled.trace(WindowKind::kPackets).window;
+  const Trace data = labelled.trace(WindowKind::kData);
   out += RowText().add(RowText::Seconds{flow.start}, ',').view();
   append_csv_cell(out, labelled.label);
   RowText row;
@@ -85,9 +127,13 @@ void append_flow_table_row(std::string& out, const LabelledFlow& labelled) {
   row.add(',', CommunityId(flow.key).view(), ',', kCoverages[index_of(packets.coverage)].name, ',',
           packets.window_scale, ',');
   add_history(row, packets);
-  add_sizes(row, packets);
-  add_sizes(row, labelled.observe({WindowKind::kData, kMaxWindowLength}));
-  out += row.add('\n').view();
+  add_sizes(row, packets, 0, kLeadingSizes);
+  add_sizes(row, data.window, 0, kLeadingSizes);
+  add_sizes(row, packets, kLeadingSizes, kMaxWindowLength);
+  add_sizes(row, data.window, kLeadingSizes, kMaxWindowLength);
+  out += row.view();
+  append_rhythm(out, data.datagrams);
+  out += '\n';
 }
 
 FlowRow row_of(const LabelledFlow& labelled, WindowSpec window) {
@@ -97,7 +143,10 @@ FlowRow row_of(const LabelledFlow& labelled, WindowSpec window) {
         fmt::format("a flow is labelled {}; expected a name in UTF-8, without control characters",
                     in_quotes(label)));
   }
-  return {.observation = labelled.observe(window),
+  const Trace trace = labelled.trace(window.kind);
+  return {.observation = trace.window.first(window.length),
+          .datagrams = trace.datagrams.first(
+              trace.datagrams.size() < kShortestStretch ? 0 : trace.datagrams.size()),
           .has_protocol = true,
           .label = label,
           .start = labelled.flow.start,
@@ -127,12 +176,18 @@ Time read_time(const CsvReader& csv, CsvReader::Cells cells, std::size_t column)
 
 TableNeeds needs_of(const Model& model) {
   if (model.table) return {.columns = *model.table};
-  const auto gated = [](const Stage& stage) { return stage.enabled && stage.protocol; };
-  return {.window_kind = model.window.kind,
-          .window_length = model.window.length,
-          .features = features_read(model),
-          .protocol = std::ranges::any_of(model.stages, gated) ||
-                      (model.large_flows && gated(model.large_flows->stage))};
+  TableNeeds needs{.window_kind = model.window.kind,
+                   .window_length = model.window.length,
+                   .features = features_read(model),
+                   .of_model = true};
+  for (const LaterLook& look : later_looks_of(model)) needs.later_looks.push_back(look.packets);
+  for (const LookParts& look : looks_of(model)) {
+    for (const Stage* stage : look.stages) {
+      needs.protocol |= stage->enabled && stage->protocol;
+      needs.rhythm |= stage->enabled && stage->reads_rhythm();
+    }
+  }
+  return needs;
 }
 
 FlowTableReader::FlowTableReader(std::string name, TableNeeds needs,
@@ -162,6 +217,8 @@ void FlowTableReader::find_columns() {
   coverage_ = find(kCoverageColumn, false);
   if (reads(kWindowScale)) window_scale_ = find(kWindowScaleColumn, true);
   if (window_.kind == WindowKind::kPackets) history_ = find(kHistoryColumn, reads(kClientFins));
+  if (needs_.rhythm) datagram_sizes_ = find(kDatagramsColumn, false);
+  if (datagram_sizes_) gaps_ = find(kGapsColumn, true);
   if (!needs_.label) return;
   bytes_ = find(kBytesColumn, needs_.bytes);
   client_ = find(kClientColumn, false);
@@ -174,9 +231,13 @@ void FlowTableReader::find_columns() {
 }
 
 void FlowTableReader::find_window_columns() {
-  const bool has_packets = csv_.find_column(size_columns(WindowKind::kPackets).front()).has_value();
-  window_ = {needs_.window_kind.value_or(has_packets ? WindowKind::kPackets : WindowKind::kData),
+  const auto has = [&](const std::string& name) { return csv_.find_column(name).has_value(); };
+  const bool has_data = has(size_columns(WindowKind::kData).front());
+  window_ = {needs_.window_kind.value_or(has_data ? WindowKind::kData : WindowKind::kPackets),
              needs_.window_length};
+  for (const Look look : needs_.later_looks) {
+    if (has(size_columns(window_.kind)[look - 1])) window_.length = look;
+  }
   for (const std::string& name : size_columns(window_.kind).first(window_.length)) {
     const Column column = csv_.find_column(name);
     if (!column) {
@@ -189,10 +250,26 @@ void FlowTableReader::find_window_columns() {
   }
 }
 
-void FlowTableReader::read_row(CsvReader::Cells cells) const {
+std::string FlowTableReader::missing_looks() const {
+  std::vector<std::string> looks;
+  for (const Look look : needs_.later_looks) {
+    if (look > window_.length) looks.push_back(fmt::format("the look at {} packets", look));
+  }
+  if (needs_.rhythm && !gaps_) looks.emplace_back("the look at rhythm");
+  if (looks.empty() || !needs_.of_model) return "";
+  return fmt::format(
+      "it has no columns for {}, so more flows stay unknown; `flowsieve extract` writes them",
+      fmt::join(looks, " or "));
+}
+
+void FlowTableReader::read_row(CsvReader::Cells cells) {
+  if (gaps_) read_datagrams(cells);
   FlowRow row{.observation = read_observation(cells),
+              .datagrams = datagrams_,
               .has_protocol = protocol_.has_value(),
               .cells = cells};
+  if (!datagrams_.empty() && protocol_ && row.observation.protocol != Protocol::kUdp)
+    csv_.fail(*datagram_sizes_, "an empty cell, since the flow is not UDP");
   if (label_) row.label = read_label(csv_, cells, *label_);
   if (start_ && (needs_.start || !is_absent(cells[*start_]))) {
     row.start = read_time(csv_, cells, *start_);
@@ -245,6 +322,26 @@ void FlowTableReader::read_sizes(CsvReader::Cells cells, Observation& observatio
     observation.directions[packet] = size < 0 ? Direction::kToClient : Direction::kToServer;
     observation.kinds[packet] = size == 0 ? PacketKind::kAck : PacketKind::kData;
     ++observation.count;
+  }
+}
+
+void FlowTableReader::read_datagrams(CsvReader::Cells cells) {
+  const auto sizes = parse_list(cells[*datagram_sizes_], -UINT16_MAX, UINT16_MAX);
+  if (!sizes) {
+    csv_.fail(*datagram_sizes_,
+              fmt::format("up to {} sizes with spaces between them", kMaxDatagrams));
+  }
+  const auto gaps = parse_list(cells[*gaps_], 0, Datagram::kLongestGap);
+  if (!gaps || gaps->size() != sizes->size()) {
+    csv_.fail(*gaps_, fmt::format("0 to {} milliseconds for each of the {} datagrams",
+                                  Datagram::kLongestGap, sizes->size()));
+  }
+  datagrams_.clear();
+  for (std::size_t at = 0; at < sizes->size(); ++at) {
+    const std::int64_t size = (*sizes)[at];
+    datagrams_.push_back(Datagram{static_cast<std::uint16_t>(std::abs(size)),
+                                  static_cast<std::uint16_t>((*gaps)[at]),
+                                  size < 0 ? Direction::kToClient : Direction::kToServer});
   }
 }
 

@@ -37,13 +37,13 @@ struct LabelledFlow {
   std::string_view label;  // empty for none
   const Opening* opening;  // null for a flow that was met mid-stream
 
-  Observation observe(WindowSpec window) const {
-    return opening != nullptr ? opening->observe(window)
-                              : Observation{.coverage = Coverage::kMidStream};
+  Trace trace(WindowKind kind) const {
+    return opening != nullptr ? opening->trace(kind) : Trace{{.coverage = Coverage::kMidStream}};
   }
 };
 
-// Lines of the table, with their ends. A row has both windows, each at its greatest length.
+// Lines of the table, with their ends. A row has both windows, each at its greatest length, and
+// the rhythm of a long UDP flow.
 std::string flow_table_header();
 void append_flow_table_row(std::string& out, const LabelledFlow& labelled);
 
@@ -52,14 +52,17 @@ bool is_flow_table(std::string_view head);
 
 // The columns that a table must have.
 struct TableNeeds {
-  std::optional<WindowKind> window_kind;  // by default `packets`, if the table has that window
+  std::optional<WindowKind> window_kind;  // by default `data`, if the table has that window
   std::uint8_t window_length = WindowSpec{}.length;
+  std::vector<Look> later_looks;  // of these, the longest that the table holds is read
+  bool rhythm = false;            // read where the table has it
   std::vector<std::string> features;
   bool label = false;
   bool protocol = false;
   bool bytes = false;
   bool start = false;
-  Questions columns;  // of a table that is not of flows
+  bool of_model = false;  // if so, a look that cannot be taken deserves a warning
+  Questions columns;      // of a table that is not of flows
 };
 
 // Empty for an unlabelled row.
@@ -72,6 +75,7 @@ TableNeeds needs_of(const Model& model);
 
 struct FlowRow {
   Observation observation;
+  std::span<const Datagram> datagrams;
   bool has_protocol = false;
   std::string_view label;  // empty for an unlabelled flow
   std::optional<Time> start;
@@ -100,6 +104,9 @@ class FlowTableReader {
   WindowSpec window() const { return window_; }
   const CsvReader& csv() const { return csv_; }
 
+  // A warning of the model's looks that the table has no columns for. Empty if there is none.
+  std::string missing_looks() const;
+
  private:
   using Column = std::optional<std::size_t>;
 
@@ -107,9 +114,10 @@ class FlowTableReader {
   void find_window_columns();
   Column find(std::string_view name, bool needed) const;
 
-  void read_row(CsvReader::Cells cells) const;
+  void read_row(CsvReader::Cells cells);
   Observation read_observation(CsvReader::Cells cells) const;
   void read_sizes(CsvReader::Cells cells, Observation& observation) const;
+  void read_datagrams(CsvReader::Cells cells);
   void read_history(std::string_view letters, Observation& observation) const;
   std::int64_t read_number(CsvReader::Cells cells, std::size_t column, std::int64_t least,
                            std::int64_t most) const;
@@ -121,6 +129,8 @@ class FlowTableReader {
   std::vector<std::size_t> sizes_;
   std::vector<std::size_t> connection_;
   Column start_, label_, client_, protocol_, bytes_, coverage_, window_scale_, history_;
+  Column datagram_sizes_, gaps_;
+  std::vector<Datagram> datagrams_;  // of the row
 };
 
 }  // namespace flowsieve

@@ -9,8 +9,8 @@ namespace flowsieve {
 template <typename T>
 class Matrix {
  public:
-  explicit Matrix(std::size_t width = 1, std::size_t rows = 0)
-      : width_(width), values_(width * rows) {}
+  Matrix() = default;
+  explicit Matrix(std::size_t width, std::size_t rows = 0) : width_(width), values_(width * rows) {}
 
   std::size_t width() const { return width_; }
   std::size_t size() const { return values_.size() / width_; }
@@ -23,7 +23,7 @@ class Matrix {
   void push_back(std::span<const T> row) { values_.insert(values_.end(), row.begin(), row.end()); }
 
  private:
-  std::size_t width_;
+  std::size_t width_ = 1;
   std::vector<T> values_;
 };
 

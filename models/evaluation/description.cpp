@@ -11,10 +11,19 @@
 namespace flowsieve {
 namespace {
 
+std::string look_in_words(const Model& model, const LookParts& look) {
+  if (reads_rhythm(look.packets))
+    return fmt::format("the rhythm of each {} datagrams of a UDP flow's first {}", kStretch,
+                       kMaxDatagrams);
+  return fmt::format("the first {} packets{}", look.packets,
+                     model.window.kind == WindowKind::kData ? " that carry payload" : "");
+}
+
 std::string input_of(const Model& model) {
   if (model.table) return "a table's rows, by these questions. The daemon cannot use this model";
-  return fmt::format("{}: the first {} packets{}", name_of(model.window.kind), model.window.length,
-                     model.window.kind == WindowKind::kData ? " that carry payload" : "");
+  std::vector<std::string> looks;
+  for (const LookParts& look : looks_of(model)) looks.push_back(look_in_words(model, look));
+  return fmt::format("{}: {}", name_of(model.window.kind), fmt::join(looks, ", then "));
 }
 
 std::string overview(const Model& model, const Noun& noun) {
@@ -22,13 +31,12 @@ std::string overview(const Model& model, const Noun& noun) {
     constexpr std::size_t kColumn = 10;
     return wrap(fmt::format("{:<{}}{}", name, kColumn, text), kColumn);
   };
-  std::string method =
-      fmt::format("a chain in which each stage is a {}", kKernels[index_of(model.kernel)].meaning);
-  if (model.kernel == Kernel::kMatch) {
-    method +=
-        ". That is a cousin of the 2ν-SVM, without its ν bounds. It tells many apps apart on one "
-        "network; the Gaussian kernel travels better to others";
-  }
+  const std::string method =
+      model.loss == Loss::kHinge
+          ? fmt::format("a chain in which each stage is a 2ν-SVM with {} (hinge loss)",
+                        kKernels[index_of(model.kernel)].meaning)
+          : "a chain in which each stage is a cost-weighted SVM with the match kernel (squared "
+            "hinge loss). That is a cousin of the 2ν-SVM, without its ν bounds";
   return entry("Model", model_id(model)) + entry("Method", method) +
          entry(model.table ? "Reads" : "Window", input_of(model)) +
          entry("Features", fmt::to_string(fmt::join(features_read(model), ", "))) +
@@ -51,20 +59,25 @@ TextTable::Line stage_line(const std::string& name, const Stage& stage) {
   if (const auto& svm = stage.gaussian) {
     add(svm->coefficients.size(), {svm->nu_positive, svm->nu_negative, svm->sigma});
   } else if (const auto& match = stage.match) {
-    add(match->tokens.size(), {match->cost_positive, match->cost_negative});
+    add(match->tokens.size(), {match->nu_positive.value_or(match->cost_positive),
+                               match->nu_negative.value_or(match->cost_negative)});
   }
   return line;
 }
 
-std::string stage_list(const Model& model, const Noun& noun) {
+TextTable stage_table(const Model& model, const LookParts& look, const Noun& noun) {
   TextTable table{{"Class", "Proto", noun.heading, "Full window", "Threshold"}, 2};
-  const auto more = model.kernel == Kernel::kGaussian ? TextTable::Line{"Vectors", "ν+", "ν−", "σ"}
-                                                      : TextTable::Line{"Tokens", "C+", "C−"};
-  table.header.insert(table.header.end(), more.begin(), more.end());
-  if (const auto& large = model.large_flows) {
-    table.lines.push_back(stage_line(size_in_words(*large), large->stage));
+  TextTable::Line more{"Vectors", "ν+", "ν−", "σ"};
+  if (look.kernel == Kernel::kMatch) {
+    more = model.loss == Loss::kHinge ? TextTable::Line{"Tokens", "ν+", "ν−"}
+                                      : TextTable::Line{"Tokens", "C+", "C−"};
   }
-  for (const Stage& stage : model.stages) table.lines.push_back(stage_line(stage.name, stage));
+  table.header.insert(table.header.end(), more.begin(), more.end());
+  for (const Stage* stage : look.stages) {
+    const bool of_size = model.large_flows && stage == &model.large_flows->stage;
+    const std::string name = stage->name + (stage->turn == Turn::kLast ? " (waits)" : "");
+    table.lines.push_back(stage_line(of_size ? size_in_words(*model.large_flows) : name, *stage));
+  }
   if (model.table) {  // it has no protocol and no window
     const auto narrow = [](TextTable::Line& line) {
       line.erase(line.begin() + 3);
@@ -74,9 +87,21 @@ std::string stage_list(const Model& model, const Noun& noun) {
     std::ranges::for_each(table.lines, narrow);
     table.name_columns = 1;
   }
-  return fmt::format(
-      "Stages, in order. The first that fires names the {}; if none does, it is unknown.\n{}",
-      noun.one, lay_out(table));
+  return table;
+}
+
+std::string stage_list(const Model& model, const Noun& noun) {
+  std::string text = fmt::format(
+      "Stages, in order. The first that fires names the {}; if none does, it is unknown.\n",
+      noun.one);
+  if (std::ranges::count(model.stages, Turn::kLast, &Stage::turn) > 0)
+    text += "One that waits names it only if no later look does.\n";
+  const std::vector<LookParts> looks = looks_of(model);
+  for (const LookParts& look : looks) {
+    if (looks.size() > 1) text += fmt::format("\nOn {}:\n", look_in_words(model, look));
+    text += lay_out(stage_table(model, look, noun));
+  }
+  return text;
 }
 
 std::string promise(const Limit& limit, const Noun& noun) {

@@ -25,7 +25,7 @@ void list_labels(const Model& model, const Dataset& dataset, Evaluation& evaluat
     evaluation.classes.push_back(evaluation.names.add(stage.name));
   std::ranges::sort(evaluation.classes, {}, name);
   std::vector<ClassId> others;
-  const auto counts = count_labels(dataset);
+  const auto counts = count_labels(dataset, all_rows(dataset));
   for (std::size_t id = 0; id < counts.size(); ++id) {
     const auto label = static_cast<ClassId>(id);
     if (counts[id] > 0 && find_stage(model, name(label)) == nullptr) others.push_back(label);
@@ -33,6 +33,39 @@ void list_labels(const Model& model, const Dataset& dataset, Evaluation& evaluat
   std::ranges::sort(others, {}, name);
   evaluation.labels = evaluation.classes;
   evaluation.labels.insert(evaluation.labels.end(), others.begin(), others.end());
+}
+
+// With thresholds this much lower, a stage fires wherever it may, and its verdict tells its score.
+constexpr float kSlack = 16;
+
+Model class_alone(const Model& model, Stage stage, bool is_large_flow_stage) {
+  stage.threshold -= kSlack;
+  Model alone{.table = model.table,
+              .window = model.window,
+              .kernel = model.kernel,
+              .axes = model.axes,
+              .patterns = model.patterns,
+              .stages = {std::move(stage)}};
+  if (is_large_flow_stage) return alone;
+  alone.later_looks.emplace();
+  for (const LaterLook& look : later_looks_of(model)) {
+    LaterLook& own = alone.later_looks->emplace_back(look.packets, look.axes, look.patterns);
+    for (const Stage& later : look.stages) {
+      if (later.name == alone.stages.front().name)
+        own.stages.emplace_back(later).threshold -= kSlack;
+    }
+  }
+  return alone;
+}
+
+std::vector<Verdict> verdicts_at_each_look(const Chain& chain, const Dataset& dataset, Row row) {
+  if (!dataset.of_flows()) return {chain.classify(dataset.features[row])};
+  const Trace trace = dataset.trace(row);
+  std::vector verdicts{take_first_look(trace.window.first(chain.window().length), chain).verdict};
+  for (const Look look : chain.later_looks()) {
+    if (const auto verdict = chain.later_look(look, trace)) verdicts.push_back(*verdict);
+  }
+  return verdicts;
 }
 
 }  // namespace
@@ -105,27 +138,28 @@ std::vector<Trial> trials_for(const CheckedLimit& limit, const Evaluation& evalu
   const Stage* stage =
       limit.on_size ? &model.large_flows->stage : find_stage(model, limit.limit.called);
   if (!stage->enabled || limit.in(evaluation.overall).flows() == 0) return {};
-  std::vector<bool> is_earlier(evaluation.names.size());
-  for (const Stage* other = model.stages.data(); !limit.on_size && other != stage; ++other) {
-    is_earlier[index_of(*evaluation.names.find(other->name))] = true;
-  }
-
-  // In a chain of this stage alone, at the lowest threshold, a verdict tells the stage's score.
-  Model alone{.table = model.table,
-              .kernel = model.kernel,
-              .axes = model.axes,
-              .patterns = model.patterns,
-              .stages = {*stage}};
-  alone.stages.front().threshold = threshold_of(kNever);
   ClassNames names;
-  const auto verdicts = RowClassifier(alone, names).classify(dataset, all_rows(dataset));
+  const Chain chain(class_alone(model, *stage, limit.on_size), names);
+  std::vector<const Stage*> rivals(evaluation.names.size());
+  for (const Stage& other : model.stages) {
+    if (!limit.on_size && &other != stage)
+      rivals[index_of(*evaluation.names.find(other.name))] = &other;
+  }
   std::vector<Trial> trials;
   for (Row row = 0; row < dataset.size(); ++row) {
-    const Verdict& verdict = verdicts[row];
-    const bool reaches = verdict.reason == Reason::kMatch &&
-                         !is_earlier[index_of(evaluation.verdicts[row].class_id)];
-    trials.push_back({limit.on_size ? size_label(model, dataset.bytes[row]) : dataset.labels[row],
-                      reaches ? level_of(verdict.score + threshold_of(kNever)) : kNever});
+    const Verdict& called = evaluation.verdicts[row];
+    const Stage* rival = rivals[index_of(called.class_id)];
+    const auto turn_of = [](const Stage* one, Look look) {
+      return std::tuple{one->turn == Turn::kLast, look, one};
+    };
+    Level level = kNever;
+    for (const Verdict& own : verdicts_at_each_look(chain, dataset, row)) {
+      if (own.reason == Reason::kMatch &&
+          (rival == nullptr || turn_of(stage, own.look) < turn_of(rival, called.look)))
+        level = std::min(level, level_of(own.score - kSlack + stage->threshold));
+    }
+    trials.push_back(
+        {limit.on_size ? size_label(model, dataset.bytes[row]) : dataset.labels[row], level});
   }
   return trials;
 }

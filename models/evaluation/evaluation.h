@@ -87,7 +87,8 @@ struct Evaluation {
 Evaluation evaluate_model(const Model& model, const Dataset& dataset,
                           std::optional<PeriodKind> by = {});
 
-// What the limit's stage would do at each threshold, with the stages before it as they are.
+// What the limit's class would do at each threshold of its first stage, if those of its later ones
+// moved along and other classes' stayed as they are.
 std::vector<Trial> trials_for(const CheckedLimit& limit, const Evaluation& evaluation,
                               const Model& model, const Dataset& dataset);
 

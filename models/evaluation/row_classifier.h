@@ -16,7 +16,9 @@ class RowClassifier {
       : questions_(model.table), chain_(model, names) {}
 
   // The rows are read with `needs_of(model)`.
-  Verdict classify(const FlowRow& row) const { return judge(row.observation, chain_); }
+  Verdict classify(const FlowRow& row) const {
+    return judge({row.observation, row.datagrams}, chain_);
+  }
   Verdict classify(const TableRow& row) const;
 
   // A data set of a table may hold its cells, or already the answers to the model's questions.

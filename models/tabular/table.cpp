@@ -36,7 +36,6 @@ void add_row(Dataset& table, const TableRow& row) {
     origin.exchange = hash_of(std::as_bytes(std::span(content)), origin.exchange);
   }
   add_labelled(table, row.label, row.start, origin);
-  table.filled_window.push_back(true);
 }
 
 Cell cell_at(const Dataset& table, Row row, std::size_t column) {
@@ -75,7 +74,6 @@ Dataset answered(const Dataset& table, const Questions& questions) {
                  .features = Matrix<float>(names.size()),
                  .names = table.names,
                  .labels = table.labels,
-                 .filled_window = table.filled_window,
                  .starts = table.starts,
                  .origins = table.origins};
   std::vector<std::size_t> sources;

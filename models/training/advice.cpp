@@ -5,11 +5,9 @@
 #include <map>
 #include <set>
 #include <unordered_map>
-#include <unordered_set>
 
 #include <fmt/format.h>
 
-#include "core/features/features.h"
 #include "models/evaluation/wording.h"
 
 namespace flowsieve {
@@ -22,12 +20,6 @@ std::string limit_in_words(const Limit& limit) {
 std::string denominator_in_words(const Limit& limit) {
   if (limit.rate == Rate::kFdr) return limit.called;
   return limit.truly.value_or("classes other than " + limit.called);
-}
-
-Rows distinct(const Dataset& dataset, Rows rows) {
-  std::unordered_set<std::uint64_t> seen;
-  std::erase_if(rows, [&](Row row) { return !seen.insert(dataset.origins[row].identity).second; });
-  return rows;
 }
 
 // `rows` are all that could be evidence, and the view that was made of them is worth too few flows.
@@ -50,20 +42,19 @@ std::string more_flows(const Dataset& dataset, const Rows& rows, const std::stri
 bool are_repeats_of_unnamed_hosts(const Dataset& dataset, Rows rows) {
   constexpr double kFewUnnamed = 0.1;
   constexpr double kFewNewExchanges = 0.02;
-  constexpr float kFewBytes = 32;  // exchanges that differ by less are one program's
+  constexpr double kFewBytes = 32;  // exchanges that differ by less are one program's
   rows = distinct(dataset, std::move(rows));
   const std::size_t named =
       std::erase_if(rows, [&](Row row) { return dataset.origins[row].client.has_value(); });
-  if (dataset.columns != feature_names() ||
-      Count{rows.size(), rows.size() + named}.rate() < kFewUnnamed)
+  if (!dataset.of_flows() || Count{rows.size(), rows.size() + named}.rate() < kFewUnnamed)
     return false;
   std::unordered_map<std::uint64_t, std::size_t> repeats;
   std::set<std::array<long, kMaxWindowLength>> kinds;
   for (const Row row : rows) {
     if (repeats[dataset.origins[row].exchange]++ > 0) continue;
     std::array<long, kMaxWindowLength> sizes{};
-    std::ranges::transform(dataset.features[row].subspan(kData, kMaxWindowLength), sizes.begin(),
-                           [](float size) { return std::lround(size / kFewBytes); });
+    std::ranges::transform(dataset.windows[row].sizes, sizes.begin(),
+                           [](int size) { return std::lround(size / kFewBytes); });
     kinds.insert(sizes);
   }
   const std::size_t once =
@@ -74,7 +65,8 @@ bool are_repeats_of_unnamed_hosts(const Dataset& dataset, Rows rows) {
 // A limit on one label needs no full windows if that label never fills its own.
 bool is_exempt(ViewName view, const Constraint& constraint, bool none_open) {
   const bool on_one_label = constraint.rate == Rate::kFdr || constraint.truly;
-  return (view.full_windows && none_open && on_one_label) || !applies(view, constraint);
+  return (view.full_windows && none_open && on_one_label) || !applies(view, constraint) ||
+         view.kind == ViewKind::kCuts;
 }
 
 // Of the labels that the limit forbids, the one on which the stage fires most.
@@ -93,14 +85,15 @@ ClassId closest_look_alike(const Constraint& constraint, std::span<const Trial> 
 
 std::optional<std::string> missing_evidence(const Dataset& dataset, const Split& split,
                                             const Task& task, const Constraint& constraint,
-                                            std::span<const View> views, double risk) {
+                                            std::span<const View> views, double risk,
+                                            const TrainOptions& options) {
   const auto needed = static_cast<double>(trials_needed(constraint.at_most, risk));
   const Limit limit = limit_of(constraint, task.names);
   const bool given = split.kind == SplitKind::kGiven;
   const Rows behind =
       rows_behind(constraint, task.labels, given ? split.held_out : all_rows(dataset));
   Rows open = behind;
-  std::erase_if(open, [&](Row row) { return !dataset.filled_window[row]; });
+  std::erase_if(open, [&](Row row) { return !options.fills_window(dataset, row); });
 
   for (const View& view : views) {
     const bool full = view.name.full_windows;

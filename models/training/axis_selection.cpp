@@ -8,6 +8,7 @@
 #include <random>
 #include <set>
 
+#include "core/features/rhythm.h"
 #include "io/system/parallel.h"
 #include "models/chain/encoding.h"
 
@@ -19,6 +20,9 @@ constexpr std::size_t kQueries = 2000;
 constexpr int kMostSteps = 20;
 constexpr double kLeastGain = 0.0005;
 constexpr std::array kWeights{0.5F, 2.0F, 8.0F};  // of a squared distance
+
+// With weights of a fixed sum, the search for σ can always begin at the same value.
+constexpr float kTotalWeight = 4;
 
 // 517 and 518 bytes are different programs, which a log scale cannot tell. Wound round a circle
 // with one of these periods they lie apart, and the golden ratio keeps whole numbers from meeting.
@@ -130,19 +134,17 @@ using Scale = std::vector<Axis>;
 bool has_many_values(const Profiles& profiles, std::size_t column, const Rows& rows) {
   std::set<float> values;
   return std::ranges::any_of(rows, [&](Row row) {
-    values.insert(profiles.features[profiles.of_row[row]][column]);
+    values.insert(profiles.features_of(row)[column]);
     return values.size() >= kLeastValuesForCircle;
   });
 }
 
-// The candidates are the first of the profiles' columns.
 std::vector<Scale> scales_to_try(const Profiles& profiles, const Rows& rows,
-                                 const TrainOptions& options) {
-  const std::vector<std::string>& candidates = options.features;
+                                 std::span<const std::string> candidates, Selection selection) {
   std::vector<Scale> scales;
   scales.reserve(candidates.size() * (1 + kPeriods.size()));
   for (const std::string& feature : candidates) scales.push_back({{feature, Scaling::kLog}});
-  if (options.selection != Selection::kFull) return scales;
+  if (selection != Selection::kFull) return scales;
   for (std::size_t column = 0; column < candidates.size(); ++column) {
     if (!has_many_values(profiles, column, rows)) continue;
     const std::string& feature = candidates[column];
@@ -179,7 +181,7 @@ std::vector<Neighbours::Point> place(const Scale& scale, const Profiles& profile
   std::vector<Neighbours::Point> points;
   for (const Rows& group : groups) {
     for (const Row row : group) {
-      embedding.embed(profiles.features[profiles.of_row[row]], points.emplace_back());
+      embedding.embed(profiles.features_of(row), points.emplace_back());
     }
   }
   return points;
@@ -209,18 +211,28 @@ std::vector<float> choose_weights(Neighbours& neighbours,
 
 }  // namespace
 
-std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId> labels,
-                              std::span<const StageSpec> specs, const Split& split,
-                              const TrainOptions& options,
+std::vector<Axis> select_axes(const Profiles& profiles, std::span<const std::string> candidates,
+                              const Task& task, const Split& split, const TrainOptions& options,
                               const std::function<void(double)>& progress) {
-  const std::vector<Scale> scales = scales_to_try(profiles, split.fitting, options);
+  const auto seen = [&](Rows rows) {
+    std::erase_if(rows, [&](Row row) { return !profiles.has(row); });
+    return rows;
+  };
+  const Rows fitting = seen(split.fitting);
+  const Rows tuning = seen(split.tuning);
+  // No window's stage is meant to name a cut.
+  std::vector<ClassId> labels = task.labels;
+  labels.resize(std::min<std::size_t>(labels.size(), split.first_cut));
+  labels.resize(task.labels.size(), ClassId::kUnknown);
+  const std::span<const StageSpec> specs = task.specs;
+
+  const std::vector<Scale> scales = scales_to_try(profiles, fitting, candidates, options.selection);
   std::vector<float> weights(scales.size());
-  if (options.selection == Selection::kNone || split.tuning.empty()) {
-    std::fill_n(weights.begin(), options.features.size(), 1);
+  if (options.selection == Selection::kNone || fitting.empty() || tuning.empty()) {
+    std::fill_n(weights.begin(), candidates.size(), 1);
   } else {
-    const auto references =
-        balanced_groups(split.fitting, labels, specs, kReferences, options.seed);
-    const auto queries = balanced_groups(split.tuning, labels, specs, kQueries, options.seed);
+    const auto references = balanced_groups(fitting, labels, specs, kReferences, options.seed);
+    const auto queries = balanced_groups(tuning, labels, specs, kQueries, options.seed);
     std::vector<Neighbours::Placement> placements;
     placements.reserve(scales.size());
     for (const Scale& scale : scales) {
@@ -230,14 +242,36 @@ std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId>
     weights = choose_weights(neighbours, placements, progress);
   }
 
-  // With weights of a fixed sum, the search for σ can always begin at the same value.
-  constexpr float kTotalWeight = 4;
   const float unit = kTotalWeight / std::accumulate(weights.begin(), weights.end(), 0.0F);
   std::vector<Axis> axes;
   for (std::size_t scale = 0; scale < scales.size(); ++scale) {
     if (weights[scale] == 0) continue;
     for (const Axis& axis : scales[scale])
       axes.emplace_back(axis).factor = std::sqrt(weights[scale] * unit);
+  }
+  return axes;
+}
+
+std::vector<Axis> rhythm_axes(const Profiles& profiles, const Rows& rows) {
+  constexpr double kLeastVariance = 0.01;
+  const std::vector<Profile> examples = profiles.of(rows);
+  const auto count = static_cast<double>(examples.size());
+  std::vector<Axis> axes;
+  for (std::size_t column = 0; column < profiles.columns.size(); ++column) {
+    Axis axis{profiles.columns[column], column < kFirstShare ? Scaling::kLog : Scaling::kLinear};
+    const Embedding embedding({&axis, 1}, profiles.columns);
+    double mean = 0;
+    double mean_square = 0;
+    for (const Profile example : examples) {
+      float value = 0;
+      embedding.embed(profiles.features[example], {&value, 1});
+      mean += value / count;
+      mean_square += value * value / count;
+    }
+    const double variance = std::max(mean_square - mean * mean, kLeastVariance);
+    axis.factor = static_cast<float>(
+        std::sqrt(1 / (static_cast<double>(profiles.columns.size()) * variance)));
+    axes.push_back(std::move(axis));
   }
   return axes;
 }

@@ -12,9 +12,13 @@ namespace flowsieve {
 
 // Adds, step by step, the axis that most often makes a tuning flow's nearest neighbour one of its
 // own class. That ranks axes much as an SVM would, at a thousandth of the cost.
-std::vector<Axis> select_axes(const Profiles& profiles, std::span<const ClassId> labels,
-                              std::span<const StageSpec> specs, const Split& split,
-                              const TrainOptions& options,
+// The candidates are the first of the profiles' columns.
+std::vector<Axis> select_axes(const Profiles& profiles, std::span<const std::string> candidates,
+                              const Task& task, const Split& split, const TrainOptions& options,
                               const std::function<void(double share_done)>& progress);
+
+// Every feature of rhythm, each with the same spread among those rows. Calls differ more between
+// programs than any recording shows, so a stage should not lean on the few that suit one.
+std::vector<Axis> rhythm_axes(const Profiles& profiles, const Rows& rows);
 
 }  // namespace flowsieve

@@ -13,11 +13,13 @@ namespace {
 
 bool is_meant_by(const std::string& word, std::size_t feature, Kernel kernel) {
   // Totals would only repeat what the match kernel's patterns of sizes and runs already say.
-  if (word == "default" && kernel == Kernel::kMatch) return feature < kPacket;
+  if (word == "default" && kernel == Kernel::kMatch)
+    return feature < kPacket || feature >= kClientData;
   if (word == "default") return feature < kTurns && !describes_host_or_path(feature);
   if (word == "shape") return feature >= kTurns && feature <= kClientSmallest;
   if (word == "published") return std::ranges::count(kPublishedFeatures, feature) > 0;
-  if (word == "all") return feature != kOverUdp;  // which needs a column that a table may lack
+  // The next needs a column that a table may lack, and each side's sizes repeat the window's.
+  if (word == "all") return feature < kOverUdp;
   return word == feature_names()[feature];
 }
 
@@ -55,6 +57,12 @@ class PatternList {
     }
   }
 
+  void add_anywhere(std::span<const std::string> series, std::size_t length, std::uint8_t shift) {
+    const std::size_t first = patterns_.size();
+    add_neighbours(series, length, shift);
+    for (Pattern& pattern : std::span(patterns_).subspan(first)) pattern.front().anywhere = true;
+  }
+
   std::vector<Pattern> take() { return std::move(patterns_); }
 
  private:
@@ -65,26 +73,25 @@ class PatternList {
 
 std::vector<std::string> candidate_features(std::span<const std::string> words, WindowSpec window,
                                             Kernel kernel) {
-  const auto features_meant_by = [&](std::span<const std::string> some) {
-    std::vector<std::string> names;
-    for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
-      const auto means = [&](const std::string& word) {
-        return is_meant_by(word, feature, kernel);
-      };
-      if (applies_to(feature, window) && std::ranges::any_of(some, means)) {
-        names.push_back(feature_names()[feature]);
-      }
-    }
-    return names;
+  std::vector<std::string> names;
+  for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
+    const auto means = [&](const std::string& word) { return is_meant_by(word, feature, kernel); };
+    if (applies_to(feature, window) && std::ranges::any_of(words, means))
+      names.push_back(feature_names()[feature]);
+  }
+  return names;
+}
+
+void check_feature_words(std::span<const std::string> words, WindowSpec window) {
+  const auto meant_by = [&](const std::string& word) {
+    return candidate_features({&word, 1}, window, Kernel::kGaussian);
   };
   for (const std::string& word : words) {
-    if (!features_meant_by({&word, 1}).empty()) continue;
+    if (!meant_by(word).empty()) continue;
     throw BadRequest(fmt::format(
         "{} is no feature of a `{}` window of {}; choose from default, shape, published, all, {}",
-        in_quotes(word), name_of(window.kind), window.length,
-        fmt::join(features_meant_by(std::array{std::string("all")}), ", ")));
+        in_quotes(word), name_of(window.kind), window.length, fmt::join(meant_by("all"), ", ")));
   }
-  return features_meant_by(words);
 }
 
 std::vector<std::string> candidate_columns(std::span<const std::string> words,
@@ -124,14 +131,39 @@ std::vector<Pattern> match_patterns(std::span<const std::string> features) {
   std::vector<std::string> rest(features.begin(), features.end());
   const Series sizes = take_series(rest, "data");
   const Series runs = take_series(rest, "run");
+  const Series client = take_series(rest, "client");
+  const Series server = take_series(rest, "server");
+  // Later in a window, the order of packets depends more on the path than on the program.
+  static constexpr std::size_t kInOrder = 6;
+  const auto start_of = [](std::span<const std::string> series) {
+    return series.first(std::min(series.size(), kInOrder));
+  };
+  const int X = getenv("PAT") ? atoi(getenv("PAT")) : 0;
   PatternList list;
-  for (const Series& series : {sizes, runs}) {
+  for (const auto series : {start_of(sizes), start_of(runs)}) {
     for (const std::uint8_t shift : {0, 3, 6}) list.add_neighbours(series, 1, shift);
     list.add_neighbours(series, 2, 0);
     list.add_prefixes(series, 3, 0);
   }
-  list.add_prefixes(sizes, 2, 3);
-  list.add_neighbours(runs, 2, 3);
+  list.add_prefixes(start_of(sizes), 2, 3);
+  list.add_neighbours(start_of(runs), 2, 3);
+  if (sizes.size() > kInOrder) {
+    for (const std::uint8_t shift : {0, 3}) list.add_anywhere(sizes, 1, shift);
+    list.add_anywhere(sizes, 2, 0);
+    for (const std::uint8_t shift : {0, 3, 6}) list.add_neighbours(client, 1, shift);
+    for (const std::uint8_t shift : {0, 4}) list.add_neighbours(server, 1, shift);
+    list.add_neighbours(client, 2, 0);
+    for (const std::uint8_t shift : {0, 4})
+      list.add_neighbours(std::span(runs).subspan(start_of(runs).size()), 1, shift);
+    if (X & 1) {
+      list.add_anywhere(sizes, 1, 5);
+      list.add_neighbours(client, 2, 4);
+    }
+    if (X & 2) {
+      for (auto& c : std::span(client).subspan(1)) list.add({{runs[0], 0}, {c, 4}});
+      for (auto& c : std::span(client).subspan(1)) list.add({{runs[1], 2}, {c, 5}});
+    }
+  }
   if (runs.size() >= 2) {
     // A request's exact size, and roughly that of its answer, which often holds a certificate.
     for (const std::uint8_t shift : {2, 5}) list.add({{runs[0], 0}, {runs[1], shift}});

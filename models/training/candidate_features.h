@@ -11,9 +11,12 @@
 namespace flowsieve {
 
 // Expands the words `default`, `shape`, `published` and `all` among features' names. The default
-// leaves out what describes the host or the path. Throws BadRequest.
+// leaves out what describes the host or the path.
 std::vector<std::string> candidate_features(std::span<const std::string> words, WindowSpec window,
                                             Kernel kernel);
+
+// Throws BadRequest for a word that means no feature of such a window.
+void check_feature_words(std::span<const std::string> words, WindowSpec window);
 
 // The columns that the words name; `default` and `all` name every one. Throws BadRequest.
 std::vector<std::string> candidate_columns(std::span<const std::string> words,

@@ -52,7 +52,7 @@ std::vector<Level> starting_levels(const StageSpec& spec, std::span<const ViewTr
     // Calls are counted in the first view, and must be enough in the smallest.
     const auto flows = static_cast<double>(size_of_evidence(constraint, trials).flows);
     for (const ViewTrials& view : views) {
-      if (!applies(view.name, constraint)) continue;
+      if (!applies(view.name, constraint) || view.name.kind == ViewKind::kCuts) continue;
       const double independent = size_of_evidence(constraint, view.trials).independent;
       const double scale = independent > 0 ? std::max(flows / independent, 1.0) : 1;
       least_calls = std::max<std::uint64_t>(
@@ -159,6 +159,8 @@ double EvidenceCurve::load(Level level, CertifyOptions options) const {
   if (!applies(view_, constraint_)) return 0;
   // A class, or the true class of a pair, may never fill its window. It then makes no error there.
   if (view_.full_windows && !has_flows_ && errors_[level].count.trials == 0) return 0;
+  // Long UDP flows are seldom enough for a bound of their own, so the rate seen must do.
+  if (view_.kind == ViewKind::kCuts) return errors_[level].rate / constraint_.at_most;
   const Evidence evidence = at(level, options);
   return (evidence.bound + evidence.drift_margin) / constraint_.at_most;
 }

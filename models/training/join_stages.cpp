@@ -2,7 +2,7 @@
 #include <numeric>
 
 #include "models/training/advice.h"
-#include "models/training/stages.h"
+#include "models/training/class_stages.h"
 #include "models/training/tuning.h"
 
 namespace flowsieve {
@@ -10,41 +10,96 @@ namespace {
 
 class ChainBuilder {
  public:
-  ChainBuilder(const TrainingContext& context, const Task& task)
-      : context_(context),
-        task_(task),
-        tuning_(context.profiles, task.labels, plain_view(context.split.tuning)) {
-    for (const View& view : context.views) {
-      viewed_.emplace_back(context.profiles, task.labels, view);
-      chain_.evidence.push_back({view.name});
-    }
-    if (context.views.empty()) chain_.evidence.emplace_back();
+  ChainBuilder(const TrainingContext& context, const Task& task, std::span<const ClassFits> fits)
+      : context_(context), task_(task), tuning_(plain_view(context.split.tuning)) {
+    for (std::size_t at = 0; at < fits.size(); ++at)
+      classes_.push_back({&task.specs[at], ClassStages(context, task, task.specs[at], fits[at])});
+    // Until its own level is set, each class stands in the others' way as tuning would have it.
+    const Turns never_taken(tuning_.rows.size(), kNoTurn);
+    for (Class& one : classes_)
+      place(one, tuned_level(one, one.stages.trials(&StageFits::chosen, tuning_, never_taken)));
+    chain_.order = choose_order();
+    one_turn_ = std::ranges::all_of(
+        fits, [](const ClassFits& own) { return own.size() == 1 && own.front().turn == 0; });
   }
 
-  // Where two stages fire on a flow, the one that is right should come first.
-  std::vector<std::size_t> choose_order(std::span<const StageFits> fits) const {
-    std::vector<Level> levels;
-    levels.reserve(fits.size());
-    for (std::size_t stage = 0; stage < fits.size(); ++stage) {
-      levels.push_back(tuned_level(task_.specs[stage], fits[stage].chosen));
+  // A class's earlier look comes before other classes' later ones, so each class changes what the
+  // others see. After the first round levels only tighten, until all hold together.
+  TrainedChain build() {
+    bool changed = true;
+    for (bool first_round = true; changed; first_round = false) {
+      changed = first_round && !one_turn_;
+      chain_.stages.clear();
+      chain_.evidence.clear();
+      for (const View& view : context_.views) chain_.evidence.push_back({view.name});
+      if (context_.views.empty()) chain_.evidence.emplace_back();
+      for (const std::size_t at : chain_.order) {
+        const std::optional<Level> before = classes_[at].level;
+        append(classes_[at], first_round);
+        changed |= !first_round && classes_[at].level != before;
+      }
     }
-    Matrix<double> gains(fits.size(), fits.size());
-    for (const Row row : context_.split.tuning) {
-      const auto fires = [&](std::size_t stage) {
-        return fits[stage].chosen.levels[context_.profiles.of_row[row]] <= levels[stage];
-      };
-      const std::size_t own = stage_of(task_.labels[row]);
-      if (own == fits.size() || !fires(own)) continue;
-      const double recall = 1 / static_cast<double>(fits[own].final.stage.training_flows);
-      for (std::size_t rival = 0; rival < fits.size(); ++rival) {
-        if (fires(rival)) gains[own][rival] += recall;
+    return std::move(chain_);
+  }
+
+ private:
+  struct Class {
+    const StageSpec* spec;
+    ClassStages stages;
+    std::optional<Level> level;  // none while it is disabled
+    std::string advice;
+    std::vector<Turns> fires;  // in each view, and last among the tuning flows
+  };
+
+  void place(Class& one, std::optional<Level> level) const {
+    if (!one.fires.empty() && one.level == level) return;
+    one.level = level;
+    one.fires.clear();
+    const auto add = [&](ClassStages::Which which, const Rows& rows) {
+      one.fires.push_back(level ? one.stages.firing_turns(which, rows, *level)
+                                : Turns(rows.size(), kNoTurn));
+    };
+    for (const View& view : context_.views) add(&StageFits::final, view.rows);
+    add(&StageFits::chosen, tuning_.rows);
+  }
+
+  // The first of a class's turns that comes too late, for each flow of a view.
+  Turns taken_by_others(const Class& own, std::size_t view) const {
+    Turns taken(own.fires[view].size(), kNoTurn);
+    std::uint8_t behind = 0;
+    for (const std::size_t at : chain_.order) {
+      if (&classes_[at] == &own) {
+        behind = 1;
+        continue;
+      }
+      std::ranges::transform(taken, classes_[at].fires[view], taken.begin(),
+                             [behind](std::uint8_t so_far, std::uint8_t turn) {
+                               return std::min<std::uint8_t>(so_far, turn + behind);
+                             });
+    }
+    return taken;
+  }
+
+  // Where two classes fire on a flow at one look, the one that is right should come first.
+  std::vector<std::size_t> choose_order() const {
+    const std::size_t count = classes_.size();
+    const std::vector<Trial> labelled = tuning_.labelled(task_.labels);
+    std::vector<double> flows(count + 1);
+    for (const Trial& trial : labelled) ++flows[stage_of(trial.label)];
+    Matrix<double> gains(count, count);
+    for (std::size_t at = 0; at < labelled.size(); ++at) {
+      const std::size_t own = stage_of(labelled[at].label);
+      if (own == count || classes_[own].fires.back()[at] == kNoTurn) continue;
+      for (std::size_t rival = 0; rival < count; ++rival) {
+        if (classes_[rival].fires.back()[at] == classes_[own].fires.back()[at])
+          gains[own][rival] += 1 / flows[own];
       }
     }
     // A limited pair's true class should take its flows before they can count as errors.
-    for (std::size_t called = 0; called < fits.size(); ++called) {
+    for (std::size_t called = 0; called < count; ++called) {
       for (const Constraint& constraint : task_.specs[called].constraints) {
         const std::size_t truly = stage_of(constraint.truly.value_or(ClassId::kUnknown));
-        if (truly < fits.size()) gains[truly][called] += 1;
+        if (truly < count) gains[truly][called] += 1;
       }
     }
     std::vector<std::size_t> order = best_order(gains);
@@ -54,43 +109,51 @@ class ChainBuilder {
     return order;
   }
 
-  void append(const StageSpec& spec, const StageFits& fits) {
+  void append(Class& one, bool first_round) {
+    const StageSpec& spec = *one.spec;
     const CertifyOptions options = context_.certify_options;
+    const std::vector<Trial> tuning =
+        one.stages.trials(&StageFits::chosen, tuning_, taken_by_others(one, context_.views.size()));
     std::vector<ViewTrials> views;
-    views.reserve(viewed_.size());
-    for (std::size_t at = 0; at < viewed_.size(); ++at)
-      views.push_back({context_.views[at].name, viewed_[at].trials(fits.final)});
+    for (const View& view : context_.views) {
+      views.push_back({view.name, one.stages.trials(&StageFits::final, view,
+                                                    taken_by_others(one, views.size()))});
+    }
     const bool certifying = !views.empty() && !spec.constraints.empty();
-    // The final fit may have seen the tuning flows. The chosen one has not.
-    if (views.empty()) views.push_back({.trials = tuning_.trials(fits.chosen)});
+    if (views.empty()) views.push_back({.trials = tuning});
 
-    const Level loosest = fits.final.loosest;
-    const std::optional<SafeLevel> safe =
-        certifying
-            ? certify(spec, views, plan_tests(spec, tuning_.trials(fits.chosen), loosest), options)
-            : SafeLevel{std::min(tuned_level(spec, fits.chosen), loosest), options};
+    const Level loosest = one.stages.loosest(&StageFits::final);
+    std::optional<SafeLevel> safe;
+    if (first_round || one.level) {
+      TestPlan plan = plan_tests(spec, tuning, loosest);
+      if (!first_round) plan.last = *one.level;
+      safe = certifying
+                 ? certify(spec, views, plan, options)
+                 : SafeLevel{std::min(tuned_level(one, tuning), first_round ? loosest : *one.level),
+                             options};
+      if (!safe) one.advice = why_disabled(task_, spec, views, loosest, options);
+    }
+    place(one, safe ? std::optional(safe->level) : std::nullopt);
     for (const Constraint& constraint : spec.constraints) {
       for (std::size_t at = 0; at < views.size(); ++at)
         chain_.evidence[at].limits.push_back(evidence_for(constraint, views[at], safe));
     }
 
-    Stage& stage = chain_.stages.emplace_back(fits.final.stage);
+    std::vector<Stage>& stages =
+        chain_.stages.emplace_back(one.stages.stages(one.level.value_or(0)));
     if (safe) {
-      stage.threshold = threshold_of(safe->level);
-      stage.recall = recall_of(spec.label, views.front().trials, safe->level);
-      for (TrialFlows& flows : viewed_) flows.add_stage(fits.final, safe->level);
-      tuning_.add_stage(fits.chosen, safe->level);
+      stages.front().recall = recall_of(spec.label, views.front().trials, safe->level);
     } else {
+      stages.resize(1);
+      Stage& stage = stages.front();
       stage.enabled = false;
-      stage.advice = why_disabled(task_, spec, views, loosest, options);
+      stage.threshold = 0;
+      stage.advice = one.advice;
       stage.gaussian.reset();
       stage.match.reset();
     }
   }
 
-  TrainedChain take() { return std::move(chain_); }
-
- private:
   // Past the last for a label that is no class.
   std::size_t stage_of(ClassId label) const {
     return std::ranges::find(task_.specs, label, &StageSpec::label) - task_.specs.begin();
@@ -98,7 +161,7 @@ class ChainBuilder {
 
   std::optional<Recall> recall_of(ClassId label, std::span<const Trial> trials, Level level) const {
     const Dataset& dataset = context_.dataset;
-    const Rows& rows = viewed_.empty() ? context_.split.tuning : context_.views.front().rows;
+    const Rows& rows = context_.views.empty() ? context_.split.tuning : context_.views.front().rows;
     const Count flows = recall_curve(label, trials)[level];
     if (flows.trials == 0) return std::nullopt;
     Count bytes;
@@ -112,8 +175,10 @@ class ChainBuilder {
     return recall;
   }
 
-  Level tuned_level(const StageSpec& spec, const Fit& fit) const {
-    return best_threshold(spec, tuning_.trials(fit), fit.loosest, context_.tightening()).level;
+  Level tuned_level(const Class& one, std::span<const Trial> tuning) const {
+    return best_threshold(*one.spec, tuning, one.stages.loosest(&StageFits::chosen),
+                          context_.tightening())
+        .level;
   }
 
   Evidence evidence_for(const Constraint& constraint, const ViewTrials& view,
@@ -131,8 +196,9 @@ class ChainBuilder {
 
   const TrainingContext& context_;
   const Task& task_;
-  TrialFlows tuning_;
-  std::vector<TrialFlows> viewed_;  // by view
+  View tuning_;
+  std::vector<Class> classes_;  // in the order of the task's specs
+  bool one_turn_;
   TrainedChain chain_;
 };
 
@@ -154,12 +220,8 @@ bool reinsert(std::size_t stage, std::vector<std::size_t>& order, const Matrix<d
 }  // namespace
 
 TrainedChain join_stages(const TrainingContext& context, const Task& task,
-                         std::span<const StageFits> fits) {
-  ChainBuilder builder(context, task);
-  for (const std::size_t stage : builder.choose_order(fits)) {
-    builder.append(task.specs[stage], fits[stage]);
-  }
-  return builder.take();
+                         std::span<const ClassFits> fits) {
+  return ChainBuilder(context, task, fits).build();
 }
 
 std::vector<std::size_t> best_order(const Matrix<double>& gains) {

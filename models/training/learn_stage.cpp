@@ -8,10 +8,12 @@ namespace {
 
 // The one protocol of all these rows, if there is one.
 std::optional<Protocol> common_protocol(const Profiles& profiles, const Rows& rows) {
-  const auto protocol_of = [&](Row row) { return profiles.protocols[profiles.of_row[row]]; };
+  const auto protocol_of = [&](Row row) {
+    return profiles.protocols[profiles.of_row[row].front()];
+  };
   const bool mixed =
       std::ranges::adjacent_find(rows, std::not_equal_to{}, protocol_of) != rows.end();
-  return mixed ? std::nullopt : protocol_of(rows.front());
+  return mixed || rows.empty() ? std::nullopt : protocol_of(rows.front());
 }
 
 Rows rows_where(const Rows& rows, auto holds) {
@@ -22,24 +24,30 @@ Rows rows_where(const Rows& rows, auto holds) {
 
 class StageTrainer {
  public:
-  StageTrainer(const TrainingContext& context, const Task& task, const StageSpec& spec)
+  StageTrainer(const TrainingContext& context, const Profiles& profiles, const Task& task,
+               const StageSpec& spec)
       : context_(context),
+        profiles_(profiles),
         task_(task),
         spec_(spec),
-        positives_(positives_in(context.split.training)),
-        gate_(common_protocol(context.profiles, positives_)),
-        tuning_(context.profiles, task.labels, plain_view(context.split.tuning)) {}
+        gate_(common_protocol(profiles, positives_in(context.split.training))) {}
 
-  StageFits train(const Learner& learner, const std::function<void()>& on_candidate) const {
-    StageProblem problem{.fitting = examples_in(context_.split.fitting), .seed = context_.seed};
+  std::optional<StageFits> train(const Learner& learner,
+                                 const std::function<void()>& on_candidate) const {
+    StageProblem problem{.fitting = examples_in(context_.split.fitting),
+                         .seed = context_.options.seed};
+    if (problem.fitting.positives.empty() || problem.fitting.negatives.empty()) return std::nullopt;
     // The published rule keeps the very candidate that it measured.
-    if (context_.rule == Rule::kCertified) problem.refitting = examples_in(context_.split.training);
+    if (context_.options.rule == Rule::kCertified)
+      problem.refitting = examples_in(context_.split.training);
     problem.objective = [&](const Fit& fit) {
       on_candidate();
       return objective_of(fit);
     };
     StageFits fits = learner.learn(problem);
-    fits = {gated(std::move(fits.chosen)), gated(std::move(fits.final))};
+    fits.objective = objective_of(fits.chosen);
+    fits.chosen = gated(std::move(fits.chosen));
+    fits.final = gated(std::move(fits.final));
     describe(fits.final.stage);
     return fits;
   }
@@ -47,38 +55,70 @@ class StageTrainer {
  private:
   // A stage whose recall collapses under a slightly tighter limit would be a poor one to certify.
   double objective_of(const Fit& fit) const {
-    const std::vector<Trial> trials = tuning_.trials(gated(fit));
+    std::vector<Trial> trials;
+    for (const Row row : context_.split.tuning) {
+      if (is_own_cut(row) && !spec_.by_rhythm) continue;
+      Trial& trial = trials.emplace_back(Trial{task_.labels[row], kNever});
+      for (const Profile profile : profiles_.of_row[row]) {
+        if (profile != kNoProfile && passes_gate(profile))
+          trial.level = std::min(trial.level, fit.levels[profile]);
+      }
+    }
     const auto objective_at = [&](double tightening) {
       return best_threshold(spec_, trials, fit.loosest, tightening).objective;
     };
-    if (context_.rule == Rule::kPublished) return objective_at(1);
+    if (context_.options.rule == Rule::kPublished) return objective_at(1);
     return (objective_at(context_.tightening()) + objective_at(context_.tightening() / 3)) / 2;
   }
 
+  bool is_own_cut(Row row) const {
+    return row >= context_.split.first_cut && task_.labels[row] == spec_.label;
+  }
+
+  // Midway, most flows are full datagrams and their acknowledgements. A window's stage that learned
+  // to name its own would name others' too.
   Rows positives_in(const Rows& rows) const {
-    return rows_where(rows, [&](Row row) { return task_.labels[row] == spec_.label; });
+    return rows_where(rows, [&](Row row) {
+      return task_.labels[row] == spec_.label && profiles_.has(row) &&
+             (spec_.by_rhythm || !is_own_cut(row));
+    });
+  }
+
+  // The first stretch of a flow may be its set-up, so it is an example only if there is no other.
+  std::vector<Profile> past_set_up(const Rows& rows) const {
+    std::vector<Profile> all;
+    for (const Row row : rows) {
+      const std::vector<Profile> own = profiles_.of({&row, 1});
+      all.insert(all.end(), own.begin() + (own.size() > 1 ? 1 : 0), own.end());
+    }
+    return all;
+  }
+
+  // A stage that waits never names the flows that a look at rhythm does.
+  bool is_negative(Row row) const {
+    const auto spec = std::ranges::find(task_.specs, task_.labels[row], &StageSpec::label);
+    return task_.labels[row] != spec_.label && profiles_.has(row) &&
+           !(spec_.waits && spec != task_.specs.end() && spec->by_rhythm);
   }
 
   bool passes_gate(Profile profile) const {
-    return !gate_ || context_.profiles.protocols[profile] == gate_;
+    return !gate_ || profiles_.protocols[profile] == gate_;
   }
 
   // Negatives that the gate stops would only bend the boundary, unless there are no others.
   Examples examples_in(const Rows& rows) const {
-    const Profiles& profiles = context_.profiles;
-    const Rows negatives =
-        rows_where(rows, [&](Row row) { return task_.labels[row] != spec_.label; });
+    const Rows negatives = rows_where(rows, [&](Row row) { return is_negative(row); });
     const Rows rivals =
-        rows_where(negatives, [&](Row row) { return passes_gate(profiles.of_row[row]); });
-    Examples examples{thinned(profiles, positives_in(rows)),
-                      thinned(profiles, rivals.empty() ? negatives : rivals)};
+        rows_where(negatives, [&](Row row) { return passes_gate(profiles_.of_row[row].front()); });
+    Examples examples{thinned(profiles_, past_set_up(positives_in(rows))),
+                      thinned(profiles_, profiles_.of(rivals.empty() ? negatives : rivals))};
 
     // The true class of a limited pair counts ten times, so the stage learns to avoid it most.
     constexpr int kPairRepeats = 9;
-    const std::vector<Profile> paired = thinned(
-        profiles, rows_where(rivals, [&](Row row) {
+    const std::vector<Profile> paired =
+        thinned(profiles_, profiles_.of(rows_where(rivals, [&](Row row) {
           return std::ranges::count(spec_.constraints, task_.labels[row], &Constraint::truly) > 0;
-        }));
+        })));
     for (int repeat = 0; repeat < kPairRepeats; ++repeat) {
       examples.negatives.insert(examples.negatives.end(), paired.begin(), paired.end());
     }
@@ -93,27 +133,34 @@ class StageTrainer {
   }
 
   void describe(Stage& stage) const {
+    const Rows flows = rows_where(context_.split.training, [&](Row row) {
+      return task_.labels[row] == spec_.label && !is_own_cut(row) &&
+             (spec_.by_rhythm || profiles_.has(row));
+    });
     const auto filled = std::ranges::count_if(
-        positives_, [&](Row row) { return context_.dataset.filled_window[row]; });
+        flows, [&](Row row) { return context_.options.fills_window(context_.dataset, row); });
     stage.name = task_.names.name(spec_.label);
     stage.protocol = gate_;
-    stage.training_flows = positives_.size();
-    stage.full_window_share = static_cast<float>(filled) / static_cast<float>(positives_.size());
+    if (spec_.by_rhythm) stage.turn = Turn::kRhythm;
+    if (spec_.waits) stage.turn = Turn::kLast;
+    stage.training_flows = flows.size();
+    stage.full_window_share = static_cast<float>(filled) / static_cast<float>(flows.size());
   }
 
   const TrainingContext& context_;
+  const Profiles& profiles_;
   const Task& task_;
   const StageSpec& spec_;
-  Rows positives_;
   std::optional<Protocol> gate_;
-  TrialFlows tuning_;
 };
 
 }  // namespace
 
-StageFits learn_stage(const TrainingContext& context, const Learner& learner, const Task& task,
-                      const StageSpec& spec, const std::function<void()>& on_candidate) {
-  return StageTrainer(context, task, spec).train(learner, on_candidate);
+std::optional<StageFits> learn_stage(const TrainingContext& context, const Profiles& profiles,
+                                     const Learner& learner, const Task& task,
+                                     const StageSpec& spec,
+                                     const std::function<void()>& on_candidate) {
+  return StageTrainer(context, profiles, task, spec).train(learner, on_candidate);
 }
 
 }  // namespace flowsieve

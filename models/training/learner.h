@@ -32,6 +32,7 @@ struct StageProblem {
 struct StageFits {
   Fit chosen;  // the candidate with the least objective
   Fit final;   // the same, after any refitting
+  double objective = 0;
 };
 
 class Learner {

@@ -1,55 +1,51 @@
-// The match kernel is linear in its tokens, so LIBLINEAR fits a stage on all flows at once. It uses
-// the squared hinge loss, with one cost for each class: a cousin of the 2ν programme.
+// The match kernel is linear in its tokens, so a stage is fitted on all flows at once.
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <numeric>
 
-#include <linear.h>
+#include <boost/unordered_map.hpp>
 
 #include "models/chain/encoding.h"
 #include "models/training/learner.h"
+#include "models/training/match_svm.h"
 
 namespace flowsieve {
 namespace {
 
-struct Costs {
-  double positive;
-  double negative;
-};
+double envd(const char* name, double otherwise) {
+  return getenv(name) ? atof(getenv(name)) : otherwise;
+}
 
 // The first costs suit tens of thousands of flows. With few, the second are tried too.
-constexpr std::array kCostCandidates{Costs{0.02, 0.03}, Costs{0.2, 0.2}};
+const std::array kCostCandidates{MatchCosts{envd("CP", 0.03), envd("CN", 0.03)},
+                                 MatchCosts{0.3, 0.3}};
 constexpr std::size_t kManyExamples = 10'000;
 constexpr double kLeastImprovementToSwitch = 0.01;
 
-// Rarer tokens and smaller weights would make up most of a model, and change next to nothing.
-constexpr int kLeastTokenCount = 2;
-constexpr long kLeastWeight = 4;
+// Smaller weights would make up most of a model, and change next to nothing.
+const long kLeastWeight = envd("LW", 4);
 
 class MatchLearner final : public Learner {
  public:
   MatchLearner(const Profiles& profiles, std::span<const Pattern> patterns,
                std::span<const Row> training)
-      : nodes_(patterns.size() + 2, profiles.size()) {
-    set_print_string_function([](const char* /*text*/) {});
+      : tokens_(patterns.size(), profiles.size()), encodings_(profiles.size()) {
     const Tokenizer tokenizer(patterns, profiles.columns);
-    Matrix<std::uint32_t> tokens(patterns.size(), profiles.size());
-    for (Profile profile = 0; profile < profiles.size(); ++profile) {
-      tokenizer.tokenize(profiles.features[profile], tokens[profile]);
-    }
-    collect_vocabulary(tokens, thinned(profiles, training));
-    for (Profile profile = 0; profile < profiles.size(); ++profile) {
-      encode(tokens[profile], nodes_[profile]);
-    }
+    for (Profile profile = 0; profile < profiles.size(); ++profile)
+      tokenizer.tokenize(profiles.features[profile], tokens_[profile]);
+    collect_vocabulary(thinned(profiles, profiles.of(training)));
+    boost::unordered_map<std::uint32_t, std::uint32_t> numbers;
+    for (const std::uint32_t token : vocabulary_) numbers.emplace(token, numbers.size());
+    for (Profile profile = 0; profile < profiles.size(); ++profile) encode(profile, numbers);
   }
 
   StageFits learn(const StageProblem& stage) const override {
     Fit best;
     double least_objective = HUGE_VAL;
-    Costs best_costs{};
+    MatchCosts best_costs{};
     const bool many =
         stage.fitting.positives.size() + stage.fitting.negatives.size() >= kManyExamples;
-    for (const Costs& costs : std::span(kCostCandidates).first(many ? 1 : kCostCandidates.size())) {
+    for (const auto& costs : std::span(kCostCandidates).first(many ? 1 : kCostCandidates.size())) {
       Fit candidate = fit(stage.fitting, costs);
       const double objective = stage.objective(candidate);
       if (objective > least_objective - kLeastImprovementToSwitch) continue;
@@ -61,86 +57,90 @@ class MatchLearner final : public Learner {
   }
 
  private:
-  void collect_vocabulary(const Matrix<std::uint32_t>& tokens, std::span<const Profile> examples) {
+  // The tokens that more than one example has, the most common first so that they share cache
+  // lines.
+  void collect_vocabulary(std::span<const Profile> examples) {
     std::vector<std::uint32_t> all;
     for (const Profile profile : examples)
-      all.insert(all.end(), tokens[profile].begin(), tokens[profile].end());
+      all.insert(all.end(), tokens_[profile].begin(), tokens_[profile].end());
     std::ranges::sort(all);
+    std::vector<std::pair<std::ptrdiff_t, std::uint32_t>> counted;
     for (auto first = all.begin(); first != all.end();) {
       const auto last =
           std::find_if(first, all.end(), [&](std::uint32_t token) { return token != *first; });
-      if (last - first >= kLeastTokenCount) vocabulary_.push_back(*first);
+      if (last - first > 1) counted.emplace_back(last - first, *first);
       first = last;
     }
+    std::ranges::sort(counted, std::greater{});
+    for (const auto& [count, token] : counted) vocabulary_.push_back(token);
   }
 
-  // LIBLINEAR counts features from 1. The last is a constant, whose weight is the bias.
-  int constant_feature() const { return static_cast<int>(vocabulary_.size()) + 1; }
-
-  void encode(std::span<const std::uint32_t> tokens, std::span<feature_node> nodes) const {
-    auto node = nodes.begin();
-    for (const std::uint32_t token : tokens) {
-      const auto entry = std::ranges::lower_bound(vocabulary_, token);
-      if (entry == vocabulary_.end() || *entry != token) continue;
-      *node++ = {static_cast<int>(entry - vocabulary_.begin()) + 1, 1};
+  // Replaces a profile's tokens by their places in the vocabulary.
+  void encode(Profile profile, const boost::unordered_map<std::uint32_t, std::uint32_t>& numbers) {
+    const std::span<std::uint32_t> all = tokens_[profile];
+    std::size_t known = 0;
+    for (const std::uint32_t token : all) {
+      if (const auto entry = numbers.find(token); entry != numbers.end())
+        all[known++] = entry->second;
     }
-    *node++ = {constant_feature(), 1};
-    *node = {-1, 0};
+    const std::span<std::uint32_t> shared = all.first(known);
+    std::ranges::sort(shared);
+    const auto own = static_cast<float>(all.size() - known) * float(kOwn);
+    float self_match = own;
+    for (std::size_t at = 0, first = 0; at < known; ++at) {
+      if (shared[at] != shared[first]) first = at;
+      self_match += static_cast<float>(2 * (at - first) + 1);  // n repeats add up to n²
+    }
+    encodings_[profile] = {shared, self_match, own};
   }
+  const double kOwn = envd("OWN", 1);
 
-  // The primal solver, unlike the dual one, draws no random numbers from a shared generator.
-  std::vector<double> solve(const Examples& examples, Costs costs) const {
-    std::vector<feature_node*> rows;
-    std::vector<double> labels;
-    const auto add = [&](std::span<const Profile> profiles, double label) {
-      for (const Profile profile : profiles) {
-        rows.push_back(const_cast<feature_node*>(nodes_[profile].data()));  // only read
-        labels.push_back(label);
+  std::vector<MatchExample> merged(const Examples& examples) const {
+    std::vector<MatchExample> all;
+    for (const bool positive : {true, false}) {
+      std::vector<std::uint32_t> flows(encodings_.size());
+      for (const Profile profile : positive ? examples.positives : examples.negatives)
+        ++flows[profile];
+      for (Profile profile = 0; profile < flows.size(); ++profile) {
+        if (flows[profile] == 0) continue;
+        MatchExample& example = all.emplace_back(encodings_[profile]);
+        example.flows = flows[profile];
+        example.positive = positive;
       }
-    };
-    add(examples.positives, 1);
-    add(examples.negatives, -1);
-    int positive_label = 1;
-    double ratio = costs.positive / costs.negative;
-    const problem task{static_cast<int>(rows.size()), constant_feature(), labels.data(),
-                       rows.data(), -1};
-    const parameter parameters{.solver_type = L2R_L2LOSS_SVC,
-                               .eps = 0.01,
-                               .C = costs.negative,
-                               .nr_weight = 1,
-                               .weight_label = &positive_label,
-                               .weight = &ratio};
-    const auto free = [](model* machine) { free_and_destroy_model(&machine); };
-    const std::unique_ptr<model, decltype(free)> machine(train(&task, &parameters));
-    return {machine->w, machine->w + constant_feature()};
+    }
+    return all;
   }
 
-  Fit fit(const Examples& examples, Costs costs) const {
-    const std::vector<double> exact = solve(examples, costs);
+  Fit fit(const Examples& examples, MatchCosts costs) const {
+    const MatchSolution solution =
+        solve_match(merged(examples), vocabulary_.size(), costs, envd("TOL", 0.05));
     Fit fit;
-    fit.stage.bias = static_cast<float>(exact.back());
+    fit.stage.bias = static_cast<float>(solution.bias);
     TokenWeights& kept = fit.stage.match.emplace(
-        TokenWeights{static_cast<float>(costs.positive), static_cast<float>(costs.negative)});
-    std::vector<std::int16_t> weights(exact.size() + 1);
+        TokenWeights{.cost_positive = static_cast<float>(costs.positive),
+                     .cost_negative = static_cast<float>(costs.negative),
+                     .nu_positive = static_cast<float>(solution.nu_positive),
+                     .nu_negative = static_cast<float>(solution.nu_negative)});
+    std::vector<std::int16_t> weights(vocabulary_.size());
     for (std::size_t entry = 0; entry < vocabulary_.size(); ++entry) {
-      const long weight =
-          std::clamp<long>(std::lround(exact[entry] / kWeightUnit), INT16_MIN, INT16_MAX);
+      const long weight = std::clamp<long>(std::lround(solution.weights[entry] / kWeightUnit),
+                                           INT16_MIN, INT16_MAX);
       if (std::abs(weight) < kLeastWeight) continue;
-      weights[entry + 1] = static_cast<std::int16_t>(weight);
+      weights[entry] = static_cast<std::int16_t>(weight);
       kept.tokens.push_back(vocabulary_[entry]);
-      kept.weights.push_back(weights[entry + 1]);
+      kept.weights.push_back(weights[entry]);
     }
-    for (Profile profile = 0; profile < nodes_.size(); ++profile) {
+    for (const MatchExample& profile : encodings_) {
       std::int32_t sum = 0;
-      for (const auto* node = nodes_[profile].data(); node->index > 0; ++node)
-        sum += weights[node->index];
+      for (const std::uint32_t token : profile.tokens) sum += weights[token];
       fit.levels.push_back(level_of(static_cast<float>(sum) * kWeightUnit + fit.stage.bias));
     }
     return fit;
   }
 
-  std::vector<std::uint32_t> vocabulary_;  // sorted
-  Matrix<feature_node> nodes_;
+  std::vector<std::uint32_t> vocabulary_;
+  Matrix<std::uint32_t> tokens_;         // by profile
+  std::vector<MatchExample> encodings_;  // likewise; they refer to `tokens_`
 };
 
 }  // namespace

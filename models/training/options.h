@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "models/chain/model.h"
+#include "models/dataset/dataset.h"
 
 namespace flowsieve {
 
@@ -21,6 +22,8 @@ inline constexpr std::array kSelections{
     Named{Selection::kNone, "none", "Take the whole pool, on a log scale"},
 };
 static_assert(in_enum_order(kSelections));
+
+inline constexpr std::array<Look, 2> kDefaultLooks{6, 16};
 
 // A limit as the user wrote it.
 struct LimitRequest {
@@ -41,16 +44,20 @@ struct LargeFlowRequest {
 };
 
 struct TrainOptions {
-  std::vector<std::string> classes;   // empty for every label
-  std::vector<std::string> first;     // the classes that the chain must begin with
-  std::vector<std::string> features;  // the candidates, as names of the data set's columns
+  std::vector<std::string> classes;              // empty for every label
+  std::vector<std::string> first;                // the classes that the chain must begin with
+  std::vector<std::string> features{"default"};  // the candidates, by name or by the word for a set
+  std::vector<Look> looks;  // rising, and cut to the data set's window; empty for one look at that
+
+  // The classes that a look at rhythm names. By default `rtp`, if the flows allow it.
+  std::optional<std::vector<std::string>> by_rhythm;
   std::vector<StageAxes> stage_axes;
   std::optional<Questions> table;  // those that the data set answers, if it is not of flows
   std::vector<LimitRequest> limits;
   std::optional<LargeFlowRequest> large_flows;
   std::size_t given_tuning = 0;    // the data set ends with this many rows to tune on,
   std::size_t given_held_out = 0;  // and then this many to certify on; 0 leaves it to the split
-  Kernel kernel = Kernel::kGaussian;
+  std::optional<Kernel> kernel;    // by default the one that does better
   Selection selection = Selection::kFull;
   // Every support vector slows every verdict, so this many more must gain a point of recall.
   std::uint32_t vectors_per_point = 1000;
@@ -62,6 +69,15 @@ struct TrainOptions {
 
   // Called often, by one thread at a time.
   std::function<void(double share_done, std::string_view activity)> progress = [](auto...) {};
+
+  Look first_look(const Dataset& dataset) const {
+    return looks.empty() ? dataset.window.length : std::min(looks.front(), dataset.window.length);
+  }
+
+  // Whether the flow is still open at its first look, so that policy can reach it.
+  bool fills_window(const Dataset& dataset, Row row) const {
+    return !dataset.of_flows() || dataset.windows[row].count >= first_look(dataset);
+  }
 };
 
 // The options contradict each other or the data.

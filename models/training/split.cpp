@@ -38,12 +38,6 @@ Rows take_last(Rows& rows, std::size_t count) {
   return take(rows, [first = rows.size() - count](Row row) { return row >= first; });
 }
 
-std::vector<std::size_t> count_labels(const Dataset& dataset, const Rows& rows) {
-  std::vector<std::size_t> counts(dataset.names.size());
-  for (const Row row : rows) ++counts[index_of(dataset.labels[row])];
-  return counts;
-}
-
 // Takes the rows for which `taken(label, place, count)` holds, of a row's place among those of its
 // label.
 Rows take_by_place(const Dataset& dataset, Rows& rows, auto taken) {
@@ -92,7 +86,7 @@ Rows take_copies(const Dataset& dataset, Rows& rows, const Rows& originals) {
 Rows take_clients(const Dataset& dataset, Rows& rows) {
   std::unordered_map<std::optional<std::uint64_t>, Rows> rows_of;
   for (const Row row : rows) rows_of[dataset.origins[row].client].push_back(row);
-  std::vector<std::size_t> spare = count_labels(dataset, rows);
+  std::vector<std::uint64_t> spare = count_labels(dataset, rows);
   for (std::size_t& count : spare) count /= 2;
   const std::vector<ClientFlows> clients = clients_of(dataset, rows);
   std::unordered_set<std::optional<std::uint64_t>> taken;
@@ -144,14 +138,12 @@ void take_sample(const Dataset& dataset, Rows& rows, std::span<const ClientFlows
 // Moves the held-out rows from `rows` to the split. It decides on the first of each row's copies.
 void hold_out(const Dataset& dataset, Rows& rows, double share, const TrainOptions& options,
               Split& split) {
+  Rows firsts = distinct(dataset, rows);
   std::unordered_map<std::uint64_t, Row> first_copies;
-  Rows firsts = rows;
-  take(firsts, [&](Row row) {
-    return !first_copies.try_emplace(dataset.origins[row].identity, row).second;
-  });
+  for (const Row row : firsts) first_copies[dataset.origins[row].identity] = row;
   const std::vector<ClientFlows> clients = clients_of(dataset, firsts);
   Rows counted = firsts;
-  const auto is_short = [&](Row row) { return !dataset.filled_window[row]; };
+  const auto is_short = [&](Row row) { return !options.fills_window(dataset, row); };
   if (options.full_windows && !std::ranges::all_of(counted, is_short)) take(counted, is_short);
   std::vector<bool> scarce;
   for (const std::size_t count : count_labels(dataset, counted))
@@ -224,6 +216,12 @@ std::vector<ClientFlows> clients_of(const Dataset& dataset, const Rows& rows) {
   }
   std::ranges::stable_sort(clients, std::greater{}, &ClientFlows::flows);
   return clients;
+}
+
+Rows distinct(const Dataset& dataset, Rows rows) {
+  std::unordered_set<std::uint64_t> seen;
+  std::erase_if(rows, [&](Row row) { return !seen.insert(dataset.origins[row].identity).second; });
+  return rows;
 }
 
 bool certifies(const TrainOptions& options) {

@@ -22,6 +22,8 @@ struct Split {
   Rows held_out;  // in order of time: the latest, and a sample of the earlier ones
   Rows latest;
   std::vector<float> weights;  // by row: how many rows a held-out one stands for
+
+  Row first_cut = UINT32_MAX;  // rows from here on are cuts of others
 };
 
 // With this many clients, some are kept out of fitting. With fewer, those would be too few to show
@@ -36,6 +38,9 @@ struct ClientFlows {
 // The clients of those rows, busiest first. A host that only sends announcements is not one, unless
 // such hosts have most of the flows.
 std::vector<ClientFlows> clients_of(const Dataset& dataset, const Rows& rows);
+
+// The first of each row's copies.
+Rows distinct(const Dataset& dataset, Rows rows);
 
 // Whether there is a limit to certify.
 bool certifies(const TrainOptions& options);

@@ -14,7 +14,7 @@ namespace {
 
 // The labels that have flows, the most frequent first.
 std::vector<ClassId> ranked_labels(const Dataset& dataset) {
-  const auto counts = count_labels(dataset);
+  const auto counts = count_labels(dataset, all_rows(dataset));
   std::vector<ClassId> labels;
   for (std::size_t id = 0; id < counts.size(); ++id) {
     if (counts[id] > 0) labels.push_back(static_cast<ClassId>(id));

@@ -10,10 +10,12 @@
 
 namespace flowsieve {
 
-// The class that one stage names, and the limits that it must keep.
+// A class, and the limits that its stages must keep together.
 struct StageSpec {
   ClassId label{};
   std::vector<Constraint> constraints;
+  bool by_rhythm = false;  // and by no window
+  bool waits = false;      // for the look at rhythm, since its flows begin as calls do
 };
 
 // One for each class, the most frequent first. A limit that names a class replaces the same rate's

@@ -1,26 +1,25 @@
 #include "models/training/trainer.h"
 
 #include <algorithm>
-#include <mutex>
 
 #include <fmt/core.h>
 
-#include "io/system/parallel.h"
 #include "models/dataset/cell_values.h"
 #include "models/evaluation/row_classifier.h"
 #include "models/evaluation/wording.h"
 #include "models/tabular/question_search.h"
 #include "models/training/advice.h"
-#include "models/training/axis_selection.h"
 #include "models/training/candidate_features.h"
 #include "models/training/certification.h"
-#include "models/training/stages.h"
+#include "models/training/cuts.h"
+#include "models/training/looks.h"
 
 namespace flowsieve {
 namespace {
 
-// How much of the progress bar goes to what comes before the stages.
-constexpr double kPreparationShare = 0.1;
+// Calls are known by their rhythm, and may open as STUN does.
+constexpr std::string_view kCallClass = "rtp";
+constexpr std::string_view kCallSetUpClass = "stun";
 
 Task large_flow_task(const Dataset& dataset, const LargeFlowRequest& request) {
   if (!dataset.covers(dataset.bytes))
@@ -53,12 +52,12 @@ void require_fitting_flows(const Task& task, const Split& split) {
 }
 
 void require_evidence(const Dataset& dataset, const Split& split, std::span<const Task> tasks,
-                      std::span<const View> views, double risk) {
+                      std::span<const View> views, double risk, const TrainOptions& options) {
   std::vector<std::string> lines;
   for (const Task& task : tasks) {
     for (const StageSpec& spec : task.specs) {
       for (const Constraint& constraint : spec.constraints) {
-        if (auto text = missing_evidence(dataset, split, task, constraint, views, risk))
+        if (auto text = missing_evidence(dataset, split, task, constraint, views, risk, options))
           lines.push_back(*text);
       }
     }
@@ -103,82 +102,93 @@ std::vector<ClassId> classes_named(const Task& task, std::span<const std::string
   return labels;
 }
 
+// Whether most flows of the label are long enough for a look at rhythm, and some others are too.
+bool shows_rhythm(const Dataset& dataset, ClassId label) {
+  Count own;
+  bool others = false;
+  for (Row row = 0; row < dataset.datagrams.size(); ++row) {
+    const bool is_long = dataset.datagrams[row].size() >= kShortestStretch;
+    if (dataset.labels[row] == label) own = {own.events + is_long, own.trials + 1};
+    others |= is_long && dataset.labels[row] != label;
+  }
+  return others && 2 * own.events > own.trials;
+}
+
+void choose_turns(Task& task, const Dataset& dataset, const TrainOptions& options) {
+  const std::vector<ClassId> asked =
+      classes_named(task, options.by_rhythm.value_or(std::vector<std::string>{}), "--rhythm");
+  const bool by_default = !options.by_rhythm && options.looks.size() > 1;
+  for (StageSpec& spec : task.specs) {
+    const std::string& name = task.names.name(spec.label);
+    const bool is_asked = std::ranges::count(asked, spec.label) > 0;
+    if (!is_asked && !(by_default && name == kCallClass)) continue;
+    spec.by_rhythm = shows_rhythm(dataset, spec.label);
+    if (is_asked && !spec.by_rhythm) {
+      throw BadRequest(fmt::format(
+          "--rhythm needs most flows of {}, and some others, to be UDP with {} datagrams or more, "
+          "in captures or in the columns datagrams and gaps",
+          in_quotes(name), kShortestStretch));
+    }
+  }
+  const bool any = std::ranges::any_of(task.specs, &StageSpec::by_rhythm);
+  for (StageSpec& spec : task.specs)
+    spec.waits = any && !spec.by_rhythm && task.names.name(spec.label) == kCallSetUpClass;
+}
+
 Task class_task(const Dataset& dataset, const TrainOptions& options) {
   Task task{dataset.names, dataset.labels, stage_specs(dataset, options)};
   task.first = classes_named(task, options.first, "--order");
-  if (!options.stage_axes.empty() && (options.kernel != Kernel::kGaussian || options.table))
+  choose_turns(task, dataset, options);
+  if (!options.stage_axes.empty() && (options.kernel == Kernel::kMatch || options.table))
     throw BadRequest("--stage-features needs flows and the Gaussian kernel");
-  require_in_window(with_stage_features({}, options.stage_axes), dataset.window);
+  if (!options.table) check_feature_words(options.features, dataset.window);
+  require_in_window(with_stage_features({}, options.stage_axes),
+                    {dataset.window.kind, options.first_look(dataset)});
   std::vector<std::string> with_axes(options.stage_axes.size());
   std::ranges::transform(options.stage_axes, with_axes.begin(), &StageAxes::name);
   classes_named(task, with_axes, "--stage-features");
   return task;
 }
 
-// A stage's own axes if it has some. Only a class's stage can.
-const StageAxes* own_axes(std::span<const Task> tasks, const Task& task, const StageSpec& spec,
-                          const TrainOptions& options) {
-  const auto own =
-      std::ranges::find(options.stage_axes, task.names.name(spec.label), &StageAxes::name);
-  return &task == tasks.data() && own != options.stage_axes.end() ? &*own : nullptr;
+// The fits of a task's classes. Its specs are the looks' jobs from `first_job` on.
+std::vector<ClassFits> fits_by_class(const Task& task, std::size_t first_job,
+                                     std::span<const FittedLook> looks) {
+  std::vector<ClassFits> all;
+  for (const StageSpec& spec : task.specs) {
+    const std::size_t job = first_job + all.size();
+    ClassFits& fits = all.emplace_back();
+    for (std::size_t at = 0; at < looks.size(); ++at) {
+      const FittedLook& look = looks[at];
+      if (look.fits[job]) {
+        fits.push_back({&look.profiles, &*look.fits[job],
+                        static_cast<std::uint8_t>(spec.waits ? kMaxLooks : at)});
+      } else if (at == (spec.by_rhythm ? looks.size() - 1 : 0)) {
+        throw BadRequest(fmt::format(
+            "among the flows to fit on, {} or all other labels have none that its first look could "
+            "read; add some, or choose another --window or --packets",
+            in_quotes(task.names.name(spec.label))));
+      }
+    }
+  }
+  return all;
 }
 
-std::unique_ptr<Learner> learner_on(std::span<const Axis> axes, const TrainingContext& context,
-                                    const TrainOptions& options) {
-  // In other tables, a failure or an attack is often just what was never seen.
-  return gaussian_learner(context.profiles, axes, /*outliers_unknown=*/!options.table,
-                          options.vectors_per_point);
-}
-
-// Fills in the model's axes or patterns. Null if every stage has axes of its own.
-std::unique_ptr<Learner> prepare_kernel(const TrainingContext& context, const Task& task,
-                                        const TrainOptions& options, Model& model) {
-  if (options.kernel == Kernel::kMatch) {
-    model.loss = Loss::kSquaredHinge;
-    model.patterns = match_patterns(options.features);
-    return match_learner(context.profiles, model.patterns, context.split.training);
+// Sorts each class's stages into the model's looks.
+void add_stages(Model& model, TrainedChain& chain, std::span<const FittedLook> looks) {
+  std::vector<LaterLook> later;
+  for (const FittedLook& look : looks.subspan(1)) {
+    if (!reads_rhythm(look.packets)) later.push_back({look.packets, look.axes, look.patterns});
   }
-  if (options.stage_axes.size() == task.specs.size() && !options.large_flows) return nullptr;
-  model.axes = select_axes(
-      context.profiles, task.labels, task.specs, context.split, options,
-      [&](double share) { options.progress(share * kPreparationShare, "choosing features"); });
-  return learner_on(model.axes, context, options);
-}
-
-std::vector<TrainedChain> train_chains(const TrainingContext& context,
-                                       const Learner* shared_learner, std::span<const Task> tasks,
-                                       const TrainOptions& options) {
-  std::vector<std::pair<const Task*, const StageSpec*>> jobs;
-  for (const Task& task : tasks) {
-    for (const StageSpec& spec : task.specs) jobs.emplace_back(&task, &spec);
+  for (std::size_t place = 0; place < chain.stages.size(); ++place) {
+    auto stage = chain.stages[place].begin();
+    model.stages.push_back(std::move(*stage++));
+    for (std::size_t at = 0; stage != chain.stages[place].end(); ++at) {
+      if (looks[at + 1].fits[chain.order[place]]) later[at].stages.push_back(std::move(*stage++));
+    }
   }
-  std::mutex reporting;
-  std::size_t done = 0;
-  const auto report = [&](std::size_t newly_done) {
-    const std::scoped_lock lock(reporting);
-    done += newly_done;
-    const double share = static_cast<double>(done) / static_cast<double>(jobs.size());
-    options.progress(kPreparationShare + (1 - kPreparationShare) * share,
-                     fmt::format("{} of {} stages fitted", done, jobs.size()));
-  };
-  std::vector<StageFits> fits(jobs.size());
-  parallel_for(jobs.size(), [&](std::size_t job) {
-    const auto [task, spec] = jobs[job];
-    const StageAxes* own = own_axes(tasks, *task, *spec, options);
-    const auto own_learner = own != nullptr ? learner_on(own->axes, context, options) : nullptr;
-    fits[job] = learn_stage(context, own_learner ? *own_learner : *shared_learner, *task, *spec,
-                            [&] { report(0); });
-    if (own != nullptr) fits[job].final.stage.gaussian->axes = own->axes;
-    report(1);
-  });
-
-  std::vector<TrainedChain> chains;
-  std::span<const StageFits> rest = fits;
-  for (const Task& task : tasks) {
-    chains.push_back(join_stages(context, task, rest.first(task.specs.size())));
-    rest = rest.subspan(task.specs.size());
-  }
-  return chains;
+  // An empty look between two others stays, since it says which flows the next is taken at.
+  while (!later.empty() && later.back().stages.empty()) later.pop_back();
+  if (!later.empty()) model.later_looks = std::move(later);
 }
 
 // Runs the finished model over some of these flows, evenly spread, for the drift signal.
@@ -200,27 +210,28 @@ Baseline record_baseline(const Model& model, const Dataset& dataset, const Rows&
 }
 
 void add_views(Certificate& certificate, std::span<const ViewEvidence> evidence,
-               const Dataset& dataset, const TrainOptions& options) {
-  if (!options.table) certificate.clients = count_clients(dataset, all_rows(dataset));
+               const Dataset& dataset, const Rows& flows, const TrainOptions& options) {
+  if (!options.table) certificate.clients = count_clients(dataset, flows);
   // Where every flow fills its window, they have no view of their own.
-  const bool all_open = std::ranges::count(dataset.filled_window, false) == 0;
+  const bool all_open =
+      std::ranges::all_of(flows, [&](Row row) { return options.fills_window(dataset, row); });
   if (!options.table && all_open) certificate.full_windows = certificate.limits;
   certificate.views.emplace();
   for (const ViewEvidence& view : evidence.subspan(1)) {
     if (view.view == ViewName{ViewKind::kLater, /*full_windows=*/true}) {
       certificate.full_windows = view.limits;
-    } else {
+    } else if (view.view.kind != ViewKind::kCuts) {  // which bounds nothing
       certificate.views->push_back(view);
     }
   }
 }
 
-Model train_on_features(const Dataset& dataset, const TrainOptions& options) {
+Model train_on_features(Dataset dataset, const TrainOptions& options) {
   std::vector<Task> tasks{class_task(dataset, options)};
   if (options.large_flows) tasks.push_back(large_flow_task(dataset, *options.large_flows));
 
   const std::size_t limits = count_limits(tasks);
-  const Split split = split_rows(dataset, options);
+  Split split = split_rows(dataset, options);
   const bool certifying = certifies(options);
   const CertifyOptions certify_options{
       .risk = (1 - options.confidence) / static_cast<double>(std::max<std::size_t>(limits, 1)),
@@ -229,35 +240,40 @@ Model train_on_features(const Dataset& dataset, const TrainOptions& options) {
   std::vector<View> views;
   if (certifying) {
     views = views_of(dataset, split, options);
-    require_evidence(dataset, split, tasks, views, certify_options.risk);
+    require_evidence(dataset, split, tasks, views, certify_options.risk, options);
   }
   if (options.large_flows) require_both_sizes(tasks.back(), split, options.large_flows->over_bytes);
 
-  const Profiles profiles =
-      find_profiles(dataset, with_stage_features(options.features, options.stage_axes));
-  const TrainingContext context{dataset,      profiles,        split,       views,
-                                options.rule, certify_options, options.seed};
-  Model model{.table = options.table,
-              .window = dataset.window,
-              .kernel = options.kernel,
-              .seed = options.seed,
-              .training_flows = split.training.size()};
-  const auto learner = prepare_kernel(context, tasks.front(), options, model);
-  std::vector<TrainedChain> chains = train_chains(context, learner.get(), tasks, options);
+  Model model{
+      .table = options.table, .seed = options.seed, .training_flows = split.training.size()};
+  const Rows flows = all_rows(dataset);
+  const Rows measured = certifying ? split.latest : split.tuning;
+  add_cuts(dataset, split, views);
+  tasks.front().labels = dataset.labels;
+  if (options.large_flows) tasks.back() = large_flow_task(dataset, *options.large_flows);
 
-  const Rows& measured = certifying ? split.latest : split.tuning;
-  model.stages = std::move(chains.front().stages);
-  if (unit_axes(model).size() > kMaxAxes)
+  const TrainingContext context{dataset, split, views, options, certify_options};
+  const std::vector<FittedLook> looks = fit_looks(context, tasks);
+  model.window = {dataset.window.kind, looks.front().packets};
+  model.kernel = looks.front().kernel;
+  model.axes = looks.front().axes;
+  model.patterns = looks.front().patterns;
+  options.progress(1, "setting thresholds");
+  TrainedChain chain = join_stages(context, tasks.front(), fits_by_class(tasks.front(), 0, looks));
+  add_stages(model, chain, looks);
+  if (looks_of(model).front().unit_axes().size() > kMaxAxes)
     throw BadRequest(
         fmt::format("the stages read over {} axes in all; name fewer features", kMaxAxes));
   if (limits > 0) {
     model.certificate = {options.rule, options.confidence, split.kind, mix_of(dataset, measured),
-                         chains.front().evidence.front().limits};
-    if (certifying) add_views(*model.certificate, chains.front().evidence, dataset, options);
+                         chain.evidence.front().limits};
+    if (certifying) add_views(*model.certificate, chain.evidence, dataset, flows, options);
   }
   if (options.large_flows) {
-    model.large_flows = {options.large_flows->over_bytes, std::move(chains.back().stages.front())};
-    model.certificate->large_flows = chains.back().evidence.front().limits.front();
+    const Task& task = tasks.back();
+    chain = join_stages(context, task, fits_by_class(task, tasks.front().specs.size(), looks));
+    model.large_flows = {options.large_flows->over_bytes, std::move(chain.stages.front().front())};
+    model.certificate->large_flows = chain.evidence.front().limits.front();
   }
   model.baseline = record_baseline(model, dataset, measured);
   return model;
@@ -272,7 +288,8 @@ Model train_on_table(const Dataset& table, TrainOptions options) {
   options.progress(0, "choosing features");
   std::vector<ClassId> classes;
   for (const StageSpec& spec : stage_specs(table, options)) classes.push_back(spec.label);
-  const Questions questions = search_questions(table, options.features, rows, classes);
+  const Questions questions =
+      search_questions(table, candidate_columns(options.features, table), rows, classes);
   if (questions.empty()) {
     throw std::runtime_error("no column tells the classes apart; add rows or columns");
   }

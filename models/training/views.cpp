@@ -41,8 +41,9 @@ std::vector<std::uint32_t> time_blocks(const Dataset& dataset, const Rows& rows)
 
 class ViewMaker {
  public:
-  ViewMaker(const Dataset& dataset, const Split& split, bool full_windows)
-      : dataset_(dataset), split_(split), full_windows_(full_windows) {}
+  ViewMaker(const Dataset& dataset, const Split& split, const TrainOptions& options,
+            bool full_windows)
+      : dataset_(dataset), split_(split), options_(options), full_windows_(full_windows) {}
 
   void add_views(std::vector<View>& views) const {
     // Full windows are often few, so their first view takes all that were held out.
@@ -123,7 +124,7 @@ class ViewMaker {
   View clustered(ViewKind kind, const Rows& rows, auto cluster_of, auto unit_of) const {
     View view{{kind, full_windows_}, rows};
     if (full_windows_)
-      std::erase_if(view.rows, [&](Row row) { return !dataset_.filled_window[row]; });
+      std::erase_if(view.rows, [&](Row row) { return !options_.fills_window(dataset_, row); });
     std::unordered_map<std::uint64_t, std::uint32_t> clusters;
     std::unordered_set<std::uint64_t> units;
     for (const Row row : view.rows) {
@@ -138,6 +139,7 @@ class ViewMaker {
 
   const Dataset& dataset_;
   const Split& split_;
+  const TrainOptions& options_;
   bool full_windows_;
 };
 
@@ -150,10 +152,11 @@ View plain_view(const Rows& rows) {
 std::vector<View> views_of(const Dataset& dataset, const Split& split,
                            const TrainOptions& options) {
   std::vector<View> views;
-  ViewMaker(dataset, split, /*full_windows=*/false).add_views(views);
-  const std::size_t filled = std::ranges::count(dataset.filled_window, true);
+  ViewMaker(dataset, split, options, /*full_windows=*/false).add_views(views);
+  const std::size_t filled = std::ranges::count_if(
+      all_rows(dataset), [&](Row row) { return options.fills_window(dataset, row); });
   if (options.full_windows && filled > 0 && filled < dataset.size())
-    ViewMaker(dataset, split, /*full_windows=*/true).add_views(views);
+    ViewMaker(dataset, split, options, /*full_windows=*/true).add_views(views);
   return views;
 }
 

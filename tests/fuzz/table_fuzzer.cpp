@@ -12,7 +12,7 @@ namespace {
 
 auto rows_of(std::string_view text, std::size_t cut) {
   std::vector<std::pair<Observation, std::string>> rows;
-  Dataset dataset = flow_dataset();
+  Dataset dataset;
   FlowTableReader reader("table", {.label = true}, [&](const FlowRow& row) {
     require(row.observation.count <= kMaxWindowLength);
     add_flow(dataset, row);

@@ -28,7 +28,7 @@ struct Flows {
                        .bytes = bytes});
   }
 
-  Dataset dataset = flow_dataset();
+  Dataset dataset;
 };
 
 inline TrainOptions options_for(Kernel kernel, std::vector<LimitRequest> limits = {}) {

@@ -230,7 +230,7 @@ RC_GTEST_PROP(Split, PartsEveryRowOnceKeepsCopiesTogetherAndWeighsTheSampleAsThe
               (unsigned seed, bool timed)) {
   std::mt19937 random(seed);
   const unsigned clients = 1 + random() % 80;
-  Dataset dataset = flow_dataset();
+  Dataset dataset;
   for (int flow = 0; flow < 600; ++flow) {
     FlowRow row{.observation = flow_of({1 + flow}),
                 .label = random() % 3 == 0 ? "a" : "b",

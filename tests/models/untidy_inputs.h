@@ -48,7 +48,7 @@ class Recording {
   }
   void add(double app, std::optional<unsigned> host = {}) { add(app, draw(app), host); }
 
-  Dataset dataset = flow_dataset();
+  Dataset dataset;
   bool timed = true;
   unsigned untimed_in_1000 = 0;
 

@@ -1,0 +1,114 @@
+#include "models/training/class_stages.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/training/tuning.h"
+
+namespace flowsieve {
+namespace {
+
+// How much stricter than the next a look may be, in eighths of a score. The first is preferred.
+constexpr std::array kEighthsStricter{2, 1, 3, 0, 4, 6, 8, -2, -4, -8};
+const double kLeastGainToDiffer = getenv("GD") ? atof(getenv("GD")) : 0.005;
+
+// A name that comes a look later is worth this much less.
+const double kCostOfWaiting = getenv("CW") ? atof(getenv("CW")) : 0.03;
+
+}  // namespace
+
+void ClassStages::for_each_look(Which which, Row row, auto visit) const {
+  for (std::size_t look = 0; look < fits_.size(); ++look) {
+    const Fit& fit = fits_[look].fits->*which;
+    std::uint8_t turn = fits_[look].turn;
+    for (const Profile profile : fits_[look].profiles->of_row[row]) {
+      if (profile != kNoProfile && fit.levels[profile] <= fit.loosest)
+        visit(turn, std::min<Level>(fit.levels[profile] + handicaps_[look], kNever));
+      ++turn;
+    }
+  }
+}
+
+ClassStages::ClassStages(const TrainingContext& context, const Task& task, const StageSpec& spec,
+                         ClassFits fits)
+    : labels_(task.labels), fits_(std::move(fits)), handicaps_(fits_.size()) {
+  const View tuning = plain_view(context.split.tuning);
+  const Turns never_taken(tuning.rows.size(), kNoTurn);
+  const auto cost_at = [&](const std::vector<Trial>& all, double tightening) {
+    const TunedThreshold best = best_threshold(spec, all, loosest(&StageFits::chosen), tightening);
+    const Turns turns = firing_turns(&StageFits::chosen, tuning.rows, best.level);
+    Count late;
+    for (std::size_t at = 0; at < all.size(); ++at) {
+      if (all[at].label == spec.label)
+        late = {late.events + (turns[at] != fits_.front().turn), late.trials + 1};
+    }
+    return best.objective + kCostOfWaiting * late.rate();
+  };
+  const auto cost = [&] {
+    const std::vector<Trial> all = trials(&StageFits::chosen, tuning, never_taken);
+    return (cost_at(all, context.tightening()) + cost_at(all, 2 * context.tightening())) / 2;
+  };
+
+  // From the last pair of looks to the first. All earlier looks move with the one being set.
+  for (std::size_t next = fits_.size() - 1; next > 0; --next) {
+    const std::vector<Level> before = handicaps_;
+    std::vector<Level> best;
+    double least = HUGE_VAL;
+    for (const int eighths : kEighthsStricter) {
+      handicaps_ = before;
+      const auto moved =
+          eighths > 0 ? std::span(handicaps_).first(next) : std::span(handicaps_).subspan(next);
+      for (Level& handicap : moved) handicap += std::abs(eighths) * kLevelsPerUnit / 8;
+      const double candidate = cost();
+      if (candidate > least - kLeastGainToDiffer) continue;
+      least = candidate;
+      best = handicaps_;
+    }
+    const Level common = std::ranges::min(best);
+    std::ranges::transform(best, handicaps_.begin(), [&](Level one) { return one - common; });
+  }
+}
+
+std::vector<Trial> ClassStages::trials(Which which, const View& view, const Turns& taken) const {
+  std::vector<Trial> all = view.labelled(labels_);
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    all[at].level = kNever;
+    for_each_look(which, view.rows[at], [&](std::uint8_t turn, Level level) {
+      if (turn < taken[at]) all[at].level = std::min(all[at].level, level);
+    });
+  }
+  return all;
+}
+
+Turns ClassStages::firing_turns(Which which, const Rows& rows, Level level) const {
+  Turns turns(rows.size(), kNoTurn);
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    for_each_look(which, rows[at], [&](std::uint8_t turn, Level first) {
+      if (first <= level) turns[at] = std::min(turns[at], turn);
+    });
+  }
+  return turns;
+}
+
+Level ClassStages::loosest(Which which) const {
+  Level loosest = 0;
+  for (std::size_t look = 0; look < fits_.size(); ++look)
+    loosest = std::max<Level>(loosest, (fits_[look].fits->*which).loosest + handicaps_[look]);
+  return std::min<Level>(loosest, kNever - 1);
+}
+
+std::vector<Stage> ClassStages::stages(Level level) const {
+  std::vector<Stage> all;
+  for (std::size_t look = 0; look < fits_.size(); ++look) {
+    const Fit& fit = fits_[look].fits->final;
+    // No score is told from a higher one at the strictest level, so none may fire before it.
+    constexpr float kUnreachable = 1000;
+    all.emplace_back(fit.stage).threshold =
+        level < handicaps_[look]
+            ? kUnreachable
+            : threshold_of(std::min<Level>(level - handicaps_[look], fit.loosest));
+  }
+  return all;
+}
+
+}  // namespace flowsieve
