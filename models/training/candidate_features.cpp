@@ -138,7 +138,6 @@ std::vector<Pattern> match_patterns(std::span<const std::string> features) {
   const auto start_of = [](std::span<const std::string> series) {
     return series.first(std::min(series.size(), kInOrder));
   };
-  const int X = getenv("PAT") ? atoi(getenv("PAT")) : 0;
   PatternList list;
   for (const auto series : {start_of(sizes), start_of(runs)}) {
     for (const std::uint8_t shift : {0, 3, 6}) list.add_neighbours(series, 1, shift);
@@ -155,13 +154,10 @@ std::vector<Pattern> match_patterns(std::span<const std::string> features) {
     list.add_neighbours(client, 2, 0);
     for (const std::uint8_t shift : {0, 4})
       list.add_neighbours(std::span(runs).subspan(start_of(runs).size()), 1, shift);
-    if (X & 1) {
-      list.add_anywhere(sizes, 1, 5);
-      list.add_neighbours(client, 2, 4);
-    }
-    if (X & 2) {
-      for (auto& c : std::span(client).subspan(1)) list.add({{runs[0], 0}, {c, 4}});
-      for (auto& c : std::span(client).subspan(1)) list.add({{runs[1], 2}, {c, 5}});
+    // What the client goes on to send, to a server with such a first answer.
+    for (std::size_t at = 1; runs.size() >= 2 && at < client.size(); ++at) {
+      list.add({{runs[0], 0}, {client[at], 4}});
+      list.add({{runs[1], 2}, {client[at], 5}});
     }
   }
   if (runs.size() >= 2) {

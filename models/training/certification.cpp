@@ -65,12 +65,12 @@ std::vector<Level> starting_levels(const StageSpec& spec, std::span<const ViewTr
   const Curve curve = error_curve({Rate::kFdr, spec.label}, trials);
   const auto expected =
       static_cast<std::uint64_t>(plan.prevalence * static_cast<double>(trials.size()));
-  std::uint64_t calls = std::max(least_calls, expected * 3 / 5);
+  std::uint64_t calls = std::max(least_calls, expected * 4 / 5);
   std::vector<Level> starts;
   do {
     const auto level = std::ranges::lower_bound(curve, calls, {}, &Count::trials) - curve.begin();
     starts.push_back(std::min(static_cast<Level>(level), plan.last));
-    calls /= 2;
+    calls = calls * 5 / 8;
   } while (calls >= least_calls * 3 / 2 && starts.size() < kMostStarts);
   return starts;
 }

@@ -17,13 +17,13 @@ double envd(const char* name, double otherwise) {
 }
 
 // The first costs suit tens of thousands of flows. With few, the second are tried too.
-const std::array kCostCandidates{MatchCosts{envd("CP", 0.03), envd("CN", 0.03)},
+const std::array kCostCandidates{MatchCosts{envd("CP", 0.01), envd("CN", 0.01)},
                                  MatchCosts{0.3, 0.3}};
 constexpr std::size_t kManyExamples = 10'000;
 constexpr double kLeastImprovementToSwitch = 0.01;
 
 // Smaller weights would make up most of a model, and change next to nothing.
-const long kLeastWeight = envd("LW", 4);
+const long kLeastWeight = envd("LW", 6);
 
 class MatchLearner final : public Learner {
  public:
@@ -113,7 +113,7 @@ class MatchLearner final : public Learner {
 
   Fit fit(const Examples& examples, MatchCosts costs) const {
     const MatchSolution solution =
-        solve_match(merged(examples), vocabulary_.size(), costs, envd("TOL", 0.05));
+        solve_match(merged(examples), vocabulary_.size(), tokens_.width() < 100 && getenv("C0") ? MatchCosts{envd("C0",0), envd("C0N",0)} : costs, envd("TOL", 0.05));
     Fit fit;
     fit.stage.bias = static_cast<float>(solution.bias);
     TokenWeights& kept = fit.stage.match.emplace(
