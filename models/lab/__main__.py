@@ -2,14 +2,18 @@
 
 import argparse
 import fnmatch
+import math
 import sys
 import tempfile
 from pathlib import Path
 
+from .fresh import fresh_plan
 from .host import LabError
+from .recording import record_flows
+from .run import Scenario
 from .sample import record_sample
 from .scenarios import SCENARIOS
-from .table import record_flows, update_table
+from .table import update_table, write_table
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -18,12 +22,30 @@ def _parse_arguments() -> argparse.Namespace:
                         help="name the scenarios, record their flows, or record the demo's capture")
     parser.add_argument("patterns", nargs="*", default=["*"], metavar="PATTERN",
                         help="scenarios, as in 'ssh/*' or '*/curl/nginx'; all by default")
-    parser.add_argument("--table", type=Path, default=Path("models/lab/flows.csv.gz"))
+    parser.add_argument("--table", type=Path,
+                        help="models/lab/flows.csv.gz, or with --fresh certificate.csv.gz there")
+    parser.add_argument("--fresh", action="store_true",
+                        help="record a new table for a certificate, from seeds that never train")
+    parser.add_argument("--minutes", type=float, default=math.inf,
+                        help="start no run after this time, as after Ctrl-C")
     parser.add_argument("--runs", type=int, default=sys.maxsize, help="the most for a scenario")
     parser.add_argument("--jobs", type=int, default=16, help="runs at a time")
     parser.add_argument("--keep", type=Path, help="a new folder in which captures and logs stay")
     parser.add_argument("--flowsieve", type=Path, default=Path("build/bin/flowsieve"))
     return parser.parse_args()
+
+
+def _record(chosen: list[Scenario], arguments: argparse.Namespace, work: Path) -> None:
+    plan = dict(fresh_plan(chosen, arguments.runs) if arguments.fresh else (
+        (scenario, range(min(scenario.runs, arguments.runs))) for scenario in chosen))
+    rows = record_flows(plan.items(), arguments.jobs, 60 * arguments.minutes, arguments.flowsieve,
+                        work)
+    if rows and arguments.fresh:
+        write_table(arguments.table or Path("models/lab/certificate.csv.gz"), rows)
+    elif rows:
+        update_table(arguments.table or Path("models/lab/flows.csv.gz"), rows, SCENARIOS)
+    if silent := {scenario.name for scenario in plan} - {row["scenario"] for row in rows}:
+        raise LabError(f"no flows from {', '.join(sorted(silent))}; --keep saves their logs")
 
 
 def _run(arguments: argparse.Namespace, work: Path) -> None:
@@ -36,10 +58,7 @@ def _run(arguments: argparse.Namespace, work: Path) -> None:
     elif arguments.command == "sample":
         record_sample(Path("demo/sample.pcap.gz"), work)
     else:
-        rows = record_flows(chosen, arguments.runs, arguments.jobs, arguments.flowsieve, work)
-        update_table(arguments.table, rows)
-        if silent := {scenario.name for scenario in chosen} - {row["scenario"] for row in rows}:
-            raise LabError(f"no flows from {', '.join(sorted(silent))}; --keep saves their logs")
+        _record(chosen, arguments, work)
 
 
 def main() -> None:

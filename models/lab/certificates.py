@@ -2,6 +2,7 @@
 
 import datetime
 import functools
+import threading
 from pathlib import Path
 
 from cryptography import x509
@@ -17,6 +18,8 @@ PEM = serialization.Encoding.PEM
 # a stapled status.
 PADDING = x509.ObjectIdentifier("2.999.1")
 
+_MAKING_KEY = threading.Lock()  # or each of the first runs makes its own
+
 
 @functools.cache
 def _key(bits: int) -> Key:
@@ -30,16 +33,20 @@ def _name(common: str) -> x509.Name:
     return x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, common[:64])])
 
 
-def write_chain(dice: Dice, host: str, folder: Path) -> None:
-    """Writes ca.pem, chain.pem (the leaf, then up to two intermediates) and key.pem."""
+def write_chain(dice: Dice, host: str, folder: Path, extra: int = 0) -> None:
+    """Writes ca.pem, chain.pem (the leaf, then up to two intermediates) and key.pem.
+
+    The leaf gets `extra` bytes more.
+    """
     authorities = [f"{dice.words(5)} {level}" for level in range(dice.choice([1, 2, 2, 3, 3, 3]))]
     issuer, signer = authorities[0], None
     now = datetime.datetime.utcnow()
     chain = []
     for subject in *authorities, host:
-        key = _key(dice.choice([256, 2048, 2048] + ([] if subject == host else [384, 3072])))
+        with _MAKING_KEY:
+            key = _key(dice.choice([256, 2048, 2048] + ([] if subject == host else [384, 3072])))
         names = [host] + [dice.domain() for _ in range(dice.size(1, 40) if subject == host else 0)]
-        padding = dice.randint(1, 2000 if subject == host else 800)
+        padding = dice.randint(1, 2000) + extra if subject == host else dice.randint(1, 800)
         chain.append(
             x509.CertificateBuilder(_name(issuer), _name(subject), key.public_key(),
                                     x509.random_serial_number(), now - datetime.timedelta(1),

@@ -19,6 +19,10 @@ class Dice(random.Random):
         """Each order of magnitude is as likely as the next, as with real content."""
         return round(math.exp(self.uniform(math.log(low), math.log(high))))
 
+    def pause(self, mean: float) -> float:
+        """The time to the next of events that come at random."""
+        return self.expovariate(1 / mean)
+
     def word(self) -> str:
         syllables = range(self.randint(1, 4))
         return "".join(self.choice("bdfgklmnprstvz") + self.choice("aeiou") for _ in syllables)

@@ -29,7 +29,7 @@ class Host:
         # The first process of a PID namespace ends with its input, and the kernel ends the rest.
         self._init = subprocess.Popen(
             "unshare --net --mount --uts --ipc --pid --fork --mount-proc cat".split(),
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, start_new_session=True)
         assert self._init.stdin and self._init.stdout
         self._init.stdin.write(b"\n")
         if not self._init.stdout.readline():
@@ -55,7 +55,7 @@ class Host:
             env={"PATH": "/usr/sbin:/usr/bin", "HOME": str(self._folder), "LANG": "C.UTF-8",
                  "USER": "root", "TMPDIR": str(self._folder), "PYTHONDONTWRITEBYTECODE": "1",
                  "SNMP_PERSISTENT_DIR": "/run"},
-            stdin=subprocess.PIPE, stdout=self._log, stderr=self._log)
+            stdin=subprocess.PIPE, stdout=self._log, stderr=self._log, start_new_session=True)
         self._children.append(child)
         return child
 
@@ -77,10 +77,11 @@ class Host:
 
     def give_device(self, device: str, to: "Host") -> None:
         subprocess.run(["nsenter", f"--net={self.proc}/ns/net",
-                        "ip", "link", "set", device, "netns", to.proc.name], check=True)
+                        "ip", "link", "set", device, "netns", to.proc.name],
+                       check=True, start_new_session=True)
 
     def _listens_on(self, port: int) -> bool:
-        tables = (self.proc / "net" / name for name in ("tcp", "tcp6", "udp", "udp6"))
+        tables = (self.proc / "net" / name for name in ("udp", "udp6", "tcp", "tcp6"))
         return any(line.split()[1].endswith(f":{port:04X}")
                    for table in tables for line in table.read_text().splitlines())
 

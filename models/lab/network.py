@@ -10,6 +10,7 @@ from .dice import Dice
 from .host import Host, wait_until
 
 WIRE = Path(__file__).with_name("wire.py")
+PUNCTUAL = "nice -n -15"  # for what does little, but must do it on time on a busy machine
 
 
 @dataclass(frozen=True)
@@ -21,16 +22,18 @@ class Link:
     offload: bool = False
     timestamps: bool = True
     tap_at_server: bool = False
+    hold: float = 0
 
     @staticmethod
-    def drawn(dice: Dice) -> "Link":
+    def drawn(dice: Dice, radio: Dice) -> "Link":
         return Link(ipv6=dice.chance(0.3),
                     mtu=dice.choice([1500] * 6 + [1492, 1480, 1460, 1440, 1420, 1400, 1340, 9000]),
                     delay=dice.size(100, 60_000) / 1e6,
                     loss=dice.choice([0, 0, 0, 0.005, 0.02]),
                     offload=dice.chance(0.25),
                     timestamps=dice.chance(0.6),
-                    tap_at_server=dice.chance(0.3))
+                    tap_at_server=dice.chance(0.3),
+                    hold=radio.size(3, 30) / 1e3 if radio.chance(0.35) else 0)
 
 
 def _configure(host: Host, device: str, peer: Host, link: Link) -> None:
@@ -65,15 +68,17 @@ def network(link: Link, dice: Dice, folder: Path) -> Iterator[tuple[Host, Host]]
             "127.0.0.1 localhost\n" + "".join(f"{host.address} {host.name}\n" for host in hosts))
         (folder / "resolv.conf").write_text("nameserver 127.0.0.1\n")
 
-        client.start(f"python3 -IS {WIRE} {link.delay} {link.loss} {int(link.offload)}")
+        client.start(f"{PUNCTUAL} python3 -IS {WIRE} {link.delay} {link.loss} {link.hold} "
+                     f"{int(link.offload)}")
         wait_until(lambda: "far:" in (client.proc / "net/dev").read_text(), "the wire")
         client.give_device("far", server)
         _configure(client, "near", server, link)
         _configure(server, "far", client, link)
 
         tap, device = (server, "far") if link.tap_at_server else (client, "near")
-        tap.start(f"tcpdump -i {device} -Z root -U --immediate-mode -B 16384 -w capture.pcap "
-                  "tcp or udp")
+        # Each frame takes a whole snapshot's room in the buffer.
+        tap.start(f"tcpdump -i {device} -Z root -U --immediate-mode -s 1514 -B 8192 "
+                  "-w capture.pcap tcp or udp")
         wait_until((folder / "capture.pcap").exists, "tcpdump")
         yield client, server
-        time.sleep(0.3 + 4 * link.delay)
+        time.sleep(0.3 + 4 * (link.delay + link.hold))

@@ -12,6 +12,8 @@ from .dice import Dice
 from .host import Host
 from .network import Link, network
 
+PROGRAMS = Path(__file__).with_name("programs")
+
 
 @dataclass
 class Run:
@@ -36,6 +38,12 @@ class Run:
     def python(self, program: str) -> str:
         """The command that runs a few lines against one of Debian's Python libraries."""
         return f"python3 -c {shlex.quote(textwrap.dedent(program))}"
+
+    def limit_rate(self, low: int, high: int) -> None:
+        """Gives each direction of the path a rate between these, in kbit/s."""
+        for host, device in (self.client, "near"), (self.server, "far"):
+            host.prepare(f"tc qdisc add dev {device} root tbf rate {self.dice.size(low, high)}kbit "
+                         f"burst {self.link.mtu + 1600} latency {self.dice.size(40, 400)}ms")
 
     @property
     def endpoint(self) -> str:
@@ -65,10 +73,15 @@ class Scenario:
     server: Program
     visits: int
     runs: int = 1
+    more_ports: range = range(0)
+    least_packets: int = 1  # a shorter flow is not what the scenario is about
 
     @property
     def name(self) -> str:
         return f"{self.label}/{self.client.__name__}/{self.server.__name__}"
+
+    def has_port(self, port: int) -> bool:
+        return port == self.port or port in self.more_ports
 
     def record(self, dice: Dice, link: Link, folder: Path) -> Path:
         """Returns a capture. Its flows to or from the scenario's port have its label."""
@@ -86,7 +99,7 @@ class Scenario:
 
 
 def pairings(label: str, port: int, clients: Sequence[Program], servers: Sequence[Program], *,
-             visits: int, runs: int) -> list[Scenario]:
+             visits: int, runs: int, least_packets: int = 1) -> list[Scenario]:
     """Every client against every server."""
-    return [Scenario(label, port, client, server, visits, runs)
+    return [Scenario(label, port, client, server, visits, runs, least_packets=least_packets)
             for client, server in itertools.product(clients, servers)]

@@ -5,12 +5,12 @@ They know of no router, no tracker and no node but the lab's own seed.
 
 import ipaddress
 
-from ..run import Run, pairings
+from ..run import Run, ipv4_only, pairings
 
 TRACKER_PORT = 6969
 
 
-def _publish(run: Run) -> None:
+def _publish(run: Run, sizes: tuple[int, int] = (9000, 60_000)) -> None:
     """Makes torrents whose tracker is a static page that names the seed."""
     peer = ipaddress.ip_address(run.server.address).packed + run.port.to_bytes(2, "big")
     key = b"6:peers6" if run.link.ipv6 else b"5:peers"
@@ -18,7 +18,7 @@ def _publish(run: Run) -> None:
     run.write("tracker/announce", "").write_bytes(answer)
     run.server.serve(f"busybox httpd -f -h tracker -p {TRACKER_PORT}", TRACKER_PORT)
     for number in range(4):
-        run.write(f"seed/{number}", "").write_bytes(run.dice.randbytes(run.dice.size(9000, 60_000)))
+        run.write(f"seed/{number}", "").write_bytes(run.dice.randbytes(run.dice.size(*sizes)))
         run.server.prepare(f"mktorrent -l 15 -o {number}.torrent seed/{number} "
                            f"-a http://{run.server.literal}:{TRACKER_PORT}/announce >/dev/null")
 
@@ -65,6 +65,22 @@ def transmission_seed(run: Run) -> None:
     run.serve(_transmission(run, run.port, "seed", "--utp --encryption-tolerated"))
 
 
+def _publish_more(run: Run) -> None:
+    _publish(run, (60_000, 400_000))
+    if run.dice.chance(0.7):
+        run.limit_rate(300, 20_000)
+
+
+def libtorrent_library(run: Run) -> None:
+    _publish_more(run)
+    run.serve(_libtorrent(run, run.server.literal, run.port, "seed", nodes=""))
+
+
+def transmission_library(run: Run) -> None:
+    _publish_more(run)
+    run.serve(_transmission(run, run.port, "seed", "--utp --encryption-tolerated"))
+
+
 def _visitor(run: Run) -> tuple[int, str]:
     port = run.dice.randint(10_000, 30_000)
     return port, f"peer{port}"
@@ -87,7 +103,35 @@ def transmission(run: Run) -> None:
     run.client.call(_transmission(run, *_visitor(run), options), seconds=8)
 
 
+def libtorrent_utp(run: Run) -> None:
+    """A few peers, each with a torrent of its own, and some with a limit on their rate."""
+    dice = run.dice
+    peers = [(*_visitor(run), dice.choice([0, dice.size(8000, 200_000)]), dice.choice([0, 1, 2]))
+             for _ in range(4)]
+    run.client.call(run.python(f"""
+        import libtorrent, time
+        sessions = []
+        time.sleep(2)  # the seed checks its files
+        for number, (port, folder, rate, policy) in enumerate({peers}):
+            sessions.append(libtorrent.session(dict(
+                listen_interfaces="{run.client.literal}:%d" % port, enable_dht=False,
+                enable_lsd=False, enable_upnp=False, enable_natpmp=False, out_enc_policy=policy,
+                enable_outgoing_tcp=False, min_reconnect_time=1)))
+            torrent = sessions[-1].add_torrent(dict(
+                ti=libtorrent.torrent_info("%d.torrent" % number), save_path=folder, flags=0))
+            torrent.set_download_limit(rate)
+        time.sleep(600)"""), seconds=14)
+
+
+@ipv4_only
+def transmission_utp(run: Run) -> None:
+    run.client.call(_transmission(run, *_visitor(run), "--utp"), seconds=14)
+
+
 SCENARIOS = [
+    *pairings("bittorrent", 6881, [libtorrent_utp], [libtorrent_library, transmission_library],
+              visits=1, runs=20),
+    *pairings("bittorrent", 6881, [transmission_utp], [libtorrent_library], visits=2, runs=8),
     *pairings("bittorrent", 6881, [libtorrent, transmission], [libtorrent_seed, transmission_seed],
               visits=4, runs=110),
     *pairings("bittorrent", 6881, [libtorrent, transmission], [aria2_seed], visits=4, runs=10),

@@ -2,6 +2,7 @@
 
 from ..host import Host
 from ..run import Run, ipv4_only, nobody, pairings
+from ..scripts import ask
 
 SIP_PORT = 5060
 MEDIA_PORT = 20000
@@ -61,7 +62,8 @@ def baresip(run: Run) -> None:
                f"regint={600 if signalling and dice.chance(0.6) else 0}")
     phone = _baresip(run, run.client, dice.randint(6000, 9000), 2 * dice.randint(11000, 15000),
                      account)
-    run.client.call(f"{phone} -t 2 -e '/dial sip:service@{peer}'", seconds=3)
+    length = 5 if run.label == "rtp" else 2
+    run.client.call(f"{phone} -t {length} -e '/dial sip:service@{peer}'", seconds=length + 1)
 
 
 def baresip_webrtc(run: Run) -> None:
@@ -73,12 +75,12 @@ def baresip_webrtc(run: Run) -> None:
 
 
 def baresip_ice(run: Run) -> None:
-    """Checks both ways, and then DTLS or media, on one pair of ports."""
+    """Checks both ways, at times DTLS, and then media, on one pair of ports."""
     dice = run.dice
     phone = _baresip(run, run.client, dice.randint(6000, 9000), 2 * dice.randint(11000, 15000),
                      f"<sip:{dice.word()}@{run.server.literal}>;regint=0{run.paths[0]}",
                      "ice", "dtls_srtp")
-    run.client.call(f"{phone} -t 2 -e '/dial sip:service@{run.server.literal}'", seconds=3)
+    run.client.call(f"{phone} -t 5 -e '/dial sip:service@{run.server.literal}'", seconds=6)
 
 
 @ipv4_only
@@ -115,10 +117,33 @@ def sipsak(run: Run) -> None:
                     seconds=2)
 
 
+def trunk(run: Run) -> None:
+    """An exchange that probes, registers and calls for its many users from one port."""
+    dice = run.dice
+
+    def request(method: str) -> bytes:
+        user = f"sip:{dice.word()}@{run.server.name}"
+        body = dice.token(150, 600) if method in ("INVITE", "MESSAGE") else ""
+        return "\r\n".join([
+            f"{method} {user} SIP/2.0",
+            f"Via: SIP/2.0/UDP {run.client.literal};rport;branch=z9hG4bK{dice.token(12, 12)}",
+            f"From: <{user}>;tag={dice.token(8, 8)}", f"To: <{user}>", "Max-Forwards: 70",
+            f"Call-ID: {dice.token(24, 24)}", f"CSeq: 1 {method}", f"User-Agent: {agent}",
+            f"Content-Length: {len(body)}", "", body]).encode()
+
+    agent, plans = dice.token(10, 150), []
+    for _ in range(3):
+        methods = dice.sample(["OPTIONS", "REGISTER", "INVITE", "MESSAGE"], dice.randint(1, 4))
+        gap = dice.size(20, 400) / 1000
+        plans.append([(dice.pause(gap), request(dice.choice(methods)))
+                      for _ in range(min(120, int(15 / gap)))])
+    ask(run, plans)
+
+
 def ffmpeg(run: Run) -> None:
     dice = run.dice
-    tone = f"anoisesrc=r=8000:n={dice.choice([80, 160, 160, 160, 240, 320])}:d=0.5"
-    picture = f"testsrc2=d=0.5:s={dice.pick('320x240', '640x360')} -pix_fmt yuv420p"
+    tone = f"anoisesrc=r=8000:n={dice.choice([80, 160, 160, 160, 240, 320])}:d=5"
+    picture = f"testsrc2=d=4:s={dice.pick('176x144', '320x240')} -pix_fmt yuv420p"
     media = dice.pick(f"{tone} -c pcm_mulaw", f"{tone} -c pcm_alaw", f"{tone} -c g722 -ar 16000",
                       f"{tone} -c libopus -b:a {dice.size(8, 64)}k", f"{tone} -c libspeex",
                       f"{picture} -c libx264 -preset ultrafast -tune zerolatency")
@@ -130,8 +155,8 @@ def ffmpeg(run: Run) -> None:
 def ffmpeg_other_codecs(run: Run) -> None:
     """The small frames of low-rate speech, and the large ones of music and cameras."""
     dice = run.dice
-    tone = f"anoisesrc=r=8000:n={dice.choice([80, 160, 240])}:d=0.5"
-    picture = f"testsrc2=d=0.4:s={dice.pick('176x144', '352x288')} -pix_fmt yuv420p"
+    tone = f"anoisesrc=r=8000:n={dice.choice([80, 160, 240])}:d=5"
+    picture = f"testsrc2=d=4:s={dice.pick('176x144', '352x288')} -pix_fmt yuv420p"
     media = dice.pick(f"{tone} -c g726 -b:a {dice.pick('16k', '32k')}", f"{tone} -c g723_1",
                       f"{tone} -c libopus -b:a 8k -vbr off", f"{tone} -c aac -ar 48000",
                       f"{picture} -c libvpx -deadline realtime", f"{picture} -c mpeg4",
@@ -148,7 +173,7 @@ def gstreamer(run: Run) -> None:
                       f"opusenc bitrate={dice.size(8000, 64000)} ! rtpopuspay",
                       "speexenc ! rtpspeexpay")
     run.client.call(f"GST_REGISTRY=../gstreamer gst-launch-1.0 -q audiotestsrc wave=pink-noise "
-                    f"num-buffers=4 ! audio/x-raw,rate=8000,channels=1 ! {media} ! "
+                    f"num-buffers=36 ! audio/x-raw,rate=8000,channels=1 ! {media} ! "
                     f"udpsink host={run.server.address} port={run.port}")
 
 
@@ -156,10 +181,13 @@ SCENARIOS = [
     *pairings("sip", SIP_PORT, [baresip, sipp, sipsak],
               [kamailio, sipp_answering, baresip_answering], visits=4, runs=8),
     *pairings("sip", SIP_PORT, [baresip, sipsak], [nobody], visits=2, runs=4),
-    *pairings("rtp", MEDIA_PORT, [baresip], [baresip_answering, sipp_answering], visits=4, runs=50),
-    *pairings("rtp", MEDIA_PORT, [ffmpeg, gstreamer], [nobody], visits=6, runs=16),
-    *pairings("rtp", MEDIA_PORT, [ffmpeg_other_codecs], [nobody], visits=5, runs=12),
+    *pairings("rtp", MEDIA_PORT, [baresip], [baresip_answering, sipp_answering], visits=2, runs=12,
+              least_packets=16),
+    *pairings("rtp", MEDIA_PORT, [ffmpeg, gstreamer], [nobody], visits=3, runs=8),
+    *pairings("rtp", MEDIA_PORT, [ffmpeg_other_codecs], [nobody], visits=3, runs=8),
     *pairings("sip", SIP_PORT, [twinkle], [kamailio, sipp_answering], visits=3, runs=6),
-    *pairings("stun", MEDIA_PORT, [baresip_ice], [baresip_webrtc], visits=3, runs=18),
+    *pairings("sip", SIP_PORT, [trunk], [kamailio], visits=1, runs=6),
+    *pairings("rtp", MEDIA_PORT, [baresip_ice], [baresip_webrtc], visits=2, runs=12,
+              least_packets=40),
     *pairings("rtcp", MEDIA_PORT + 1, [baresip], [baresip_answering], visits=3, runs=5),
 ]

@@ -1,6 +1,7 @@
 """Name servers that answer only for names of their own, and the resolvers that ask them."""
 
 from ..run import Run, nobody, pairings
+from ..scripts import ask
 from .zones import nsd, recursor
 
 
@@ -37,6 +38,20 @@ def dnsmasq(run: Run) -> None:
     run.serve(f"dnsmasq -d -C /dev/null --no-resolv --local=/#/ {' '.join(options)}")
 
 
+def dnsmasq_local(run: Run) -> None:
+    """A home router's own names. It has no server to ask about others, and refuses them."""
+    dice = run.dice
+    zone, options = dice.pick("lan", "home.test", f"{dice.word()}.test", dice.domain()), []
+    for number in range(1, 9):
+        name = f"{dice.words(2, '.')}.{zone}"
+        run.paths += [name, name, dice.pick(f"{dice.word()}.{zone}", dice.domain())]
+        options += [f"--host-record={name},198.51.100.{number}{dice.maybe(',2001:db8:1::1', 0.7)}",
+                    dice.maybe(f"--mx-host={name},{dice.word()}.{zone},10", 0.7),
+                    dice.maybe(f"--txt-record={name},{dice.token(4, 120)}", 0.7)]
+    run.serve(f"dnsmasq -d -C /dev/null --no-resolv {dice.maybe(f'--local=/{zone}/', 0.6)} "
+              + " ".join(options))
+
+
 def _question(run: Run) -> str:
     name = run.dice.choice(run.paths + [run.dice.domain()])
     return f"{name} {run.dice.pick('A', 'A', 'A', 'AAAA', 'AAAA', 'MX', 'TXT')}"
@@ -46,6 +61,27 @@ def dig(run: Run) -> None:
     run.client.call(f"dig @{run.server.address} {_question(run)} "
                     f"{run.dice.pick('', '+noedns', '+nocookie', '+dnssec')} +timeout=1 "
                     f"+tries={run.dice.randint(1, 3)} {run.dice.maybe('+tcp', 0.1)}")
+
+
+def plain_dig(run: Run) -> None:
+    """No options, which means EDNS with a cookie. Each question has a socket of its own."""
+    questions = [f"{run.dice.choice(run.paths)} {run.dice.pick('A', 'A', 'AAAA', 'MX', 'TXT')}"
+                 for _ in range(12)]
+    run.client.call(f"dig @{run.server.address} {' '.join(questions)}")
+
+
+def forwarder(run: Run) -> None:
+    """A router that sends all the questions of its network from one port, in bursts."""
+    dice = run.dice
+
+    def query() -> bytes:
+        labels = dice.choice(run.paths + [dice.domain()]).encode().split(b".")
+        return (dice.randbytes(2) + b"\1\0\0\1\0\0\0\0\0\0"
+                + b"".join(b"%c%s" % (len(label), label) for label in labels)
+                + b"\0\0%c\0\1" % dice.choice([1, 1, 1, 28, 28, 65, 16]))
+
+    ask(run, [[(dice.pause(gap) if dice.chance(0.6) else 0, query()) for _ in range(100)]
+              for gap in (dice.size(10, 250) / 1000 for _ in range(3))])
 
 
 def kdig(run: Run) -> None:
@@ -116,6 +152,8 @@ def c_ares(run: Run) -> None:
 
 
 SCENARIOS = [
+    *pairings("dns", 53, [plain_dig], [dnsmasq_local], visits=1, runs=36),
+    *pairings("dns", 53, [forwarder], [unbound, dnsmasq], visits=1, runs=5),
     *pairings("dns", 53, [dnspython], [recursor], visits=1, runs=36),
     *pairings("dns", 53, [dnspython], [nsd], visits=1, runs=12),
     *pairings("dns", 53, [c_ares], [recursor], visits=1, runs=12),

@@ -1,6 +1,7 @@
-"""Address discovery, relay allocation and the connectivity checks that open a WebRTC call."""
+"""Address discovery, relay allocation and connectivity checks that no call follows."""
 
 from ..run import Run, ipv4_only, nobody, pairings
+from ..scripts import ask
 from .web import browse
 
 
@@ -71,13 +72,14 @@ def chromium(run: Run) -> None:
           const call = new RTCPeerConnection(
               {{iceServers: [{{urls, username: 'lab', credential: 'secret'}}]}});
           calls.push(call), call.createDataChannel(''), await call.setLocalDescription();
-        }}""")
+        }}
+        await sleep(6);""")
 
 
 def _ice_agent(run: Run, own: str, other: str, peer: str) -> str:
     """Both ends know the password. The one with no `peer` listens, and learns it from a check."""
     return run.python(f"""
-        import aioice, asyncio, os
+        import aioice, asyncio
         async def call():
             loop = asyncio.get_running_loop()
             ice = aioice.Connection({bool(peer)})
@@ -92,9 +94,7 @@ def _ice_agent(run: Run, own: str, other: str, peer: str) -> str:
                 await ice.add_remote_candidate(
                     aioice.Candidate.from_sdp("1 1 udp 1 {peer} {run.port} typ host"))
             await ice.connect()
-            for _ in range(6):
-                await ice.send(b"\\x80" + os.urandom({run.dice.size(40, 1200)}))
-                await asyncio.sleep(0.02)
+            await asyncio.sleep(13)  # no call follows, only checks of consent
         asyncio.run(call())""")
 
 
@@ -103,8 +103,23 @@ def ice_answering(run: Run) -> None:
     run.serve(_ice_agent(run, run.paths[0], run.paths[1], peer=""))
 
 
+@ipv4_only
 def ice_calling(run: Run) -> None:
-    run.client.call(_ice_agent(run, run.paths[1], run.paths[0], run.server.address), seconds=4)
+    run.client.call(_ice_agent(run, run.paths[1], run.paths[0], run.server.address))
+
+
+def keep_alive(run: Run) -> None:
+    """Binding requests that hold a few ports of a NAT open, far more often than is usual."""
+    dice = run.dice
+    plans = []
+    for _ in range(3):
+        software = dice.maybe(dice.token(4, 40)).encode()
+        attribute = b"\x80\x22\0%c%s" % (len(software), software + bytes(-len(software) % 4))
+        attribute *= bool(software)
+        gap = dice.size(150, 1200) / 1000
+        plans.append([(gap, b"\0\1\0%c\x21\x12\xa4\x42%s%s" % (
+            len(attribute), dice.randbytes(12), attribute)) for _ in range(int(20 / gap))])
+    ask(run, plans)
 
 
 SCENARIOS = [
@@ -113,5 +128,6 @@ SCENARIOS = [
     *pairings("stun", 3478, [stunclient, uclient, vovida, aioice], [coturn], visits=4, runs=14),
     *pairings("stun", 3478, [stunclient, aioice], [nobody], visits=2, runs=4),
     *pairings("stun", 3478, [chromium], [coturn], visits=1, runs=6),
-    *pairings("stun", 3478, [ice_calling], [ice_answering], visits=1, runs=60),
+    *pairings("stun", 3478, [ice_calling], [ice_answering], visits=1, runs=18),
+    *pairings("stun", 3478, [keep_alive], [coturn], visits=1, runs=8),
 ]

@@ -4,7 +4,7 @@ from ..host import Host
 from ..run import Run, pairings
 
 
-def _openvpn_settings(run: Run) -> None:
+def openvpn_settings(run: Run) -> None:
     dice = run.dice
     protection = dice.pick("", "tls-auth shared.key", "tls-auth shared.key", "tls-crypt shared.key")
     run.server.prepare("openvpn --genkey secret shared.key")
@@ -21,7 +21,7 @@ def _openvpn_settings(run: Run) -> None:
 
 
 def openvpn_server(run: Run) -> None:
-    _openvpn_settings(run)
+    openvpn_settings(run)
     run.serve(f"openvpn --config openvpn.conf --proto {run.paths[0]}{'6' * run.link.ipv6} "
               "--server 198.51.100.0 255.255.255.0 --dh none --duplicate-cn")
 

@@ -1,6 +1,6 @@
 """Clients of http, tls and quic."""
 
-from ..run import Run, nobody, pairings
+from ..run import Program, Run, nobody, pairings
 from . import web_servers as servers
 
 
@@ -126,17 +126,22 @@ def chromium(run: Run) -> None:
            f"{quic} --host-resolver-rules='MAP *.{run.server.name} {run.server.literal}'")
 
 
-def browse(run: Run, script: str, options: str = "") -> None:
-    page = run.write("page.html", f"<script>(async () => {{ {script} }})()</script>")
+def browse(run: Run, script: str, options: str = "", seconds: float = 60) -> None:
+    """Returns soon after the script ends. The browser ends with its host."""
+    page = run.write("page.html", f"""<script>
+        const sleep = seconds => new Promise(done => setTimeout(done, 1000 * seconds));
+        (async () => {{ {script} }})().catch(error => console.log(error.stack))
+            .then(() => sleep(1)).then(() => console.log('script ended'))</script>""")
     run.client.call(f"""
         key=$(openssl pkey -in key.pem -pubout -outform der | openssl sha256 -binary | base64)
-        chromium --headless --no-sandbox --disable-gpu --no-first-run --disable-sync --no-pings \\
+        (nice -n -5 chromium --headless --no-sandbox --disable-gpu --no-first-run --disable-sync \\
           --disable-background-networking --disable-component-update --user-data-dir=profile \\
-          --ignore-certificate-errors-spki-list=$key --remote-debugging-port=0 {options} {page}""",
-                    seconds=25)
+          --ignore-certificate-errors-spki-list=$key --remote-debugging-port=0 \\
+          --no-pings --enable-logging=stderr {options} {page} 2>&1 &) | sed -u '/script ended/q'""",
+                    seconds=seconds)
 
 
-LIGHT_SERVERS = [servers.nginx, servers.lighttpd, servers.busybox]
+LIGHT_SERVERS: list[Program] = [servers.nginx, servers.lighttpd, servers.busybox]
 
 SCENARIOS = [
     *pairings("http", 80, [curl, wget], LIGHT_SERVERS, visits=8, runs=24),

@@ -21,7 +21,7 @@ def datagram_size(run: Run) -> str:
     return run.dice.maybe(f"--max-udp-payload-size={size}", 0.8)
 
 
-def nginx(run: Run) -> None:
+def nginx(run: Run, listen: str = "") -> None:
     publish(run)
     dice = run.dice
     secure = f"ssl {dice.maybe('http2')}" if run.label == "tls" else ""
@@ -38,7 +38,7 @@ def nginx(run: Run) -> None:
           ssl_session_tickets {dice.pick('on', 'off')}; ssl_session_cache shared:sessions:1m;
           ssl_buffer_size {dice.pick('4k', '16k')};
           server {{
-            listen {run.endpoint} {secure}; root site; error_page 405 =200 $uri;
+            listen {run.endpoint} {secure} {listen}; root site; error_page 405 =200 $uri;
             {' '.join(f'add_header {name} {value};' for name, value in _headers(run))}
             location /ping {{ return 204; }}
             location /ok {{ return 200 {dice.token(2, 300)}; }}

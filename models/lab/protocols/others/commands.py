@@ -40,11 +40,13 @@ def _fill(command: str, run: Run) -> str:
 
 
 def scenario(label: str, port: int, serve: str, visit: list[str], *, runs: int = 16,
-             visits: int = 8, seconds: float = 4, ipv6: bool = True) -> Scenario:
+             visits: int = 8, seconds: float = 4, ipv6: bool = True,
+             name: str = "client") -> Scenario:
     def server(run: Run) -> None:
         run.serve(_fill(serve, run))
 
     def client(run: Run) -> None:
         run.client.call(_fill(run.dice.choice(visit), run), seconds=seconds)
 
+    client.__name__ = name
     return Scenario(label, port, client if ipv6 else ipv4_only(client), server, visits, runs)

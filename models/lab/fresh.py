@@ -1,0 +1,22 @@
+"""The runs for a model's certificate: new seeds, and fewer of them than the training table has."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from .recording import Plan
+from .run import Scenario
+
+LEFT_OUT = Path("models/pretrained/left-out.txt")
+FIRST_RUN = 1000  # above the number of every training run, and a run's name is its seed
+
+# The share of its training runs that a scenario gets. The first prefix that matches decides.
+SHARES = {"": 0.12}
+
+
+def fresh_plan(scenarios: Iterable[Scenario], most_runs: int) -> Plan:
+    left_out = LEFT_OUT.read_text().split()
+    for scenario in scenarios:
+        if not any(part in scenario.name for part in left_out):
+            share = next(SHARES[prefix] for prefix in SHARES if scenario.name.startswith(prefix))
+            runs = min(max(round(share * scenario.runs), 1), most_runs)
+            yield scenario, range(FIRST_RUN, FIRST_RUN + runs)

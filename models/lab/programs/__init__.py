@@ -1,0 +1,1 @@
+"""Small programs of the lab's own, which run inside its hosts."""
