@@ -66,7 +66,7 @@ def transmission_seed(run: Run) -> None:
 
 
 def _publish_more(run: Run) -> None:
-    _publish(run, (60_000, 400_000))
+    _publish(run, (120_000, 600_000))
     if run.dice.chance(0.7):
         run.limit_rate(300, 20_000)
 
@@ -120,12 +120,12 @@ def libtorrent_utp(run: Run) -> None:
             torrent = sessions[-1].add_torrent(dict(
                 ti=libtorrent.torrent_info("%d.torrent" % number), save_path=folder, flags=0))
             torrent.set_download_limit(rate)
-        time.sleep(600)"""), seconds=14)
+        time.sleep(600)"""), seconds=26)
 
 
 @ipv4_only
 def transmission_utp(run: Run) -> None:
-    run.client.call(_transmission(run, *_visitor(run), "--utp"), seconds=14)
+    run.client.call(_transmission(run, *_visitor(run), "--utp"), seconds=26)
 
 
 SCENARIOS = [

@@ -7,13 +7,13 @@ from ..run import PROGRAMS, Run, pairings
 from .web import browse
 from .web_servers import datagram_size
 
-FILES = 12  # from 100 bytes to 200 kB and more, each twice the size of the one before
+FILES = 14  # from 100 bytes up, each about twice the size of the one before
 
 
 def _publish(run: Run) -> None:
-    for number in range(FILES + 2):
+    for number in range(FILES):
         size = int(100 * 2 ** (number + run.dice.random()))
-        run.write(f"site/{number}", "").write_bytes(bytes(size))
+        run.write(f"site/{number}.bin", "").write_bytes(bytes(size))
     if run.dice.chance(0.65):
         run.limit_rate(400, 30_000)
 
@@ -54,19 +54,19 @@ def _gtlsclient(run: Run, options: str, paths: list[str]) -> str:
             + " ".join(f"https://{run.server.name}/{path}" for path in paths))
 
 
-def _large(dice: Dice) -> int:
-    return dice.randint(FILES - 2, FILES + 1)
+def _large(dice: Dice) -> str:
+    return f"{dice.randint(FILES - 4, FILES - 1)}.bin"
 
 
 def ngtcp2_transfer(run: Run) -> None:
     """A download, an upload, or the many parts of a page."""
     dice = run.dice
-    sink = "slow/1/20/900/1" if (run.folder / "Caddyfile").exists() else "0"
+    sink = "slow/1/20/900/1" if (run.folder / "Caddyfile").exists() else "0.bin"
     window = dice.maybe(f"--max-data={dice.size(20, 200)}K --max-window=0", 0.25)
     options, paths = dice.choice([
-        (window, [str(_large(dice))]), (window, [str(_large(dice)), str(dice.randrange(FILES))]),
+        (window, [_large(dice)]), (window, [_large(dice), f"{dice.randrange(FILES - 2)}.bin"]),
         (f"-m POST -d site/{_large(dice)}", [sink]),
-        (f"-n {dice.size(40, 200)}", [str(dice.randrange(FILES - 4)) for _ in range(20)])])
+        (f"-n {dice.size(40, 200)}", [f"{dice.randrange(FILES - 6)}.bin" for _ in range(20)])])
     run.client.call(_gtlsclient(run, options, paths), seconds=5)
 
 
@@ -89,8 +89,8 @@ def _habit(dice: Dice) -> list[tuple[float, int, int]]:
         (dice.size(10, 400) / 1000, range(dice.randint(2, 7)), 0, 50),  # an API
         (dice.size(30, 600) / 1000, range(3), dice.size(200, 5000), 45),  # reports
         (dice.size(500, 2000) / 1000, range(4), dice.size(1, 1500), 30),  # nearly idle
-        (dice.size(500, 2000) / 1000, range(FILES - 4, FILES - 1), dice.size(1, 2500), 7),  # video
-        (dice.size(100, 1000) / 1000, range(FILES - 2), 0, 24),  # browsing
+        (dice.size(500, 2000) / 1000, range(FILES - 6, FILES - 3), dice.size(1, 2500), 7),  # video
+        (dice.size(100, 1000) / 1000, range(FILES - 4), 0, 24),  # browsing
         (1, range(2), dice.size(50_000, 400_000), 3)])  # uploads
     return [(dice.pause(pause) if dice.chance(0.8) else 0, dice.choice(files),
              dice.randint(upload // 4, upload)) for _ in range(count)]
@@ -109,7 +109,7 @@ def chromium_habits(run: Run) -> None:
           for (const [pause, file, size] of requests) {{
             await sleep(pause);
             const post = size ? {{method: 'POST', body: new Uint8Array(size)}} : {{}};
-            const answer = fetch(site + (size && file < 4 ? '{prefix}' : '') + file,
+            const answer = fetch(site + (size && file < 4 ? '{prefix}' : '') + file + '.bin',
                                  {{mode: 'no-cors', cache: 'no-store', ...post}})
                 .then(response => response.arrayBuffer()).catch(() => 0);
             if (pause) await answer;
