@@ -34,12 +34,12 @@ def play(path: str, fifo: str, role: str) -> None:
         destination, ports, rows = json.load(file)
     family = socket.AF_INET6 if ":" in destination else socket.AF_INET
     sockets = {port: _bind(family, port) for port in ports}
-    noise = os.urandom(1 << 16)
     start = _agree_on_start(fifo, role)
     for when, source, port, content in rows:
         if (wait := start + when - time.monotonic()) > 0:
             time.sleep(wait)
-        payload = noise[:content] if isinstance(content, int) else bytes.fromhex(content)
+        # Datagrams that are the same would be taken for a mirror port's copies.
+        payload = os.urandom(content) if isinstance(content, int) else bytes.fromhex(content)
         with contextlib.suppress(OSError):
             sockets[source].sendto(payload, (destination, port))
     time.sleep(0.3)
