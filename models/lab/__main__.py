@@ -32,7 +32,7 @@ def _parse_arguments() -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=16, help="runs at a time")
     parser.add_argument("--keep", type=Path, help="a new folder in which captures and logs stay")
     parser.add_argument("--flowsieve", type=Path, default=Path("build/bin/flowsieve"))
-    return parser.parse_args()
+    return parser.parse_intermixed_args()
 
 
 def _record(chosen: list[Scenario], arguments: argparse.Namespace, work: Path) -> None:

@@ -10,9 +10,9 @@ LEFT_OUT = Path("models/pretrained/left-out.txt")
 FIRST_RUN = 1000  # above the number of every training run, and a run's name is its seed
 
 # The share of its training runs that a scenario gets. The first prefix that matches decides.
-# Small classes get more, and browsers less, since they cost ten times as much.
-SHARES = {"rtp/chromium": 0.17, "quic/chromium": 0.1, "tls/chromium": 0.1, "quic/ngtcp2_crowd": 0.1,
-          "ntp/": 0.5, "pop3/": 0.25, "imap/": 0.25, "xmpp/": 0.3, "ssh/": 0.3, "": 0.22}
+# Small classes get more, and browsers less, since they cost the most.
+SHARES = {"rtp/chromium": 0.13, "quic/chromium": 0.1, "tls/chromium": 0.1, "quic/ngtcp2_crowd": 0.1,
+          "ntp/": 0.5, "sip/": 0.4, "stun/": 0.4, "xmpp/": 0.4, "bittorrent/": 0.22, "": 0.3}
 
 
 def fresh_plan(scenarios: Iterable[Scenario], most_runs: int) -> Plan:

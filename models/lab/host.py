@@ -12,7 +12,7 @@ class LabError(Exception):
 
 
 def wait_until(condition: Callable[[], bool], what: str) -> None:
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 60
     while not condition():
         if time.monotonic() > deadline:
             raise LabError(f"gave up waiting for {what}")

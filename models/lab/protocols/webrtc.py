@@ -58,4 +58,4 @@ def chromium_video(run: Run) -> None:
 
 SCENARIOS = [Scenario("rtp", 3478, client, coturn, visits=1, runs=runs, more_ports=RELAY_PORTS,
                       least_packets=80)
-             for client, runs in ((chromium_voice, 18), (chromium_video, 18))]
+             for client, runs in ((chromium_voice, 30), (chromium_video, 30))]
