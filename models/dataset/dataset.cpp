@@ -36,7 +36,8 @@ bool add_flow(Dataset& dataset, const FlowRow& row) {
   Origin origin{.exchange = hash_of(std::as_bytes(std::span(flow.sizes).first(flow.count)),
                                     index_of(flow.protocol)),
                 .identity = row.connection,
-                .answered = flow.protocol == Protocol::kTcp || std::ranges::min(flow.sizes) < 0};
+                .answered = flow.protocol == Protocol::kTcp || std::ranges::min(flow.sizes) < 0,
+ .midway = row.joined};
   if (!row.client.empty()) origin.client = hash_of(std::as_bytes(std::span(row.client)));
   add_labelled(dataset, row.label, row.start, origin, row.bytes.value_or(0));
   dataset.windows.push_back(flow);

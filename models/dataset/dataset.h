@@ -37,6 +37,7 @@ struct Origin {
   std::uint64_t exchange = 0;  // the same for rows with the same sizes, or the same cells
   std::uint64_t identity = 0;  // the same for rows that agree in all that was read: copies
   bool answered = true;        // false for UDP in one direction, such as announcements
+  bool midway = false;         // a UDP flow that is known not to be seen from its start
 };
 
 struct Dataset {

@@ -21,6 +21,7 @@ constexpr std::string_view kWindowScaleColumn = "window_scale";
 constexpr std::string_view kHistoryColumn = "history";
 constexpr std::string_view kDatagramsColumn = "datagrams";
 constexpr std::string_view kGapsColumn = "gaps";
+constexpr std::string_view kJoinedColumn = "joined";
 
 // Programs may count on the places of the columns for this many packets, so the rest follow them.
 constexpr std::size_t kLeadingSizes = 10;
@@ -222,6 +223,7 @@ void FlowTableReader::find_columns() {
   if (!needs_.label) return;
   bytes_ = find(kBytesColumn, needs_.bytes);
   client_ = find(kClientColumn, false);
+  if (gaps_) joined_ = find(kJoinedColumn, false);
   for (const std::string_view name : {kClientPortColumn, kServerColumn, kServerPortColumn}) {
     if (const Column column = find(name, false)) connection_.push_back(*column);
   }
@@ -270,6 +272,7 @@ void FlowTableReader::read_row(CsvReader::Cells cells) {
               .cells = cells};
   if (!datagrams_.empty() && protocol_ && row.observation.protocol != Protocol::kUdp)
     csv_.fail(*datagram_sizes_, "an empty cell, since the flow is not UDP");
+  if (joined_ && !is_absent(cells[*joined_])) row.joined = read_number(cells, *joined_, 0, 1) == 1;
   if (label_) row.label = read_label(csv_, cells, *label_);
   if (start_ && (needs_.start || !is_absent(cells[*start_]))) {
     row.start = read_time(csv_, cells, *start_);

@@ -77,6 +77,7 @@ struct FlowRow {
   Observation observation;
   std::span<const Datagram> datagrams;
   bool has_protocol = false;
+  bool joined = false;  // midway
   std::string_view label;  // empty for an unlabelled flow
   std::optional<Time> start;
   std::optional<std::uint64_t> bytes;
@@ -129,7 +130,7 @@ class FlowTableReader {
   std::vector<std::size_t> sizes_;
   std::vector<std::size_t> connection_;
   Column start_, label_, client_, protocol_, bytes_, coverage_, window_scale_, history_;
-  Column datagram_sizes_, gaps_;
+  Column datagram_sizes_, gaps_, joined_;
   std::vector<Datagram> datagrams_;  // of the row
 };
 

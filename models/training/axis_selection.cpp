@@ -212,8 +212,10 @@ std::vector<float> choose_weights(Neighbours& neighbours,
 }  // namespace
 
 std::vector<Axis> select_axes(const Profiles& profiles, std::span<const std::string> candidates,
-                              const Task& task, const Split& split, const TrainOptions& options,
+                              const Task& task, const TrainingContext& context,
                               const std::function<void(double)>& progress) {
+  const Split& split = context.split;
+  const TrainOptions& options = context.options;
   const auto seen = [&](Rows rows) {
     std::erase_if(rows, [&](Row row) { return !profiles.has(row); });
     return rows;
@@ -222,8 +224,9 @@ std::vector<Axis> select_axes(const Profiles& profiles, std::span<const std::str
   const Rows tuning = seen(split.tuning);
   // No window's stage is meant to name a cut.
   std::vector<ClassId> labels = task.labels;
-  labels.resize(std::min<std::size_t>(labels.size(), split.first_cut));
-  labels.resize(task.labels.size(), ClassId::kUnknown);
+  for (Row row = 0; row < labels.size(); ++row) {
+    if (context.dataset.origins[row].midway) labels[row] = ClassId::kUnknown;
+  }
   const std::span<const StageSpec> specs = task.specs;
 
   const std::vector<Scale> scales = scales_to_try(profiles, fitting, candidates, options.selection);

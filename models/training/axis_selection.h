@@ -4,9 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "models/training/profiles.h"
-#include "models/training/split.h"
-#include "models/training/stage_specs.h"
+#include "models/training/stages.h"
 
 namespace flowsieve {
 
@@ -14,7 +12,7 @@ namespace flowsieve {
 // own class. That ranks axes much as an SVM would, at a thousandth of the cost.
 // The candidates are the first of the profiles' columns.
 std::vector<Axis> select_axes(const Profiles& profiles, std::span<const std::string> candidates,
-                              const Task& task, const Split& split, const TrainOptions& options,
+                              const Task& task, const TrainingContext& context,
                               const std::function<void(double share_done)>& progress);
 
 // Every feature of rhythm, each with the same spread among those rows. Calls differ more between

@@ -192,6 +192,7 @@ std::optional<SafeLevel> certify(const StageSpec& spec, std::span<const ViewTria
     if (options.risk > 0 && std::ranges::all_of(curves, passes)) {
       safe = {level, options};
     } else {
+      if (getenv("DBG") && options.risk > 0) for (auto& c : curves) if (c.load(level, options) > 1) { auto e = c.at(level, options); size_t v = (&c - &curves[0]) % views.size(); fprintf(stderr, "DBG %d thr %.3f c%zu view %d/%d err %lu/%lu seen %.4f bf %.1f bound %.4f drift %.4f\n", int(spec.label), threshold_of(level), (&c - &curves[0]) / views.size(), int(views[v].name.kind), views[v].name.full_windows, e.errors, e.flows, e.seen, e.burst_factor, e.bound, e.drift_margin); }  // DBG
       options.risk = 0;
     }
   }

@@ -8,12 +8,12 @@
 namespace flowsieve {
 namespace {
 
-// How much stricter than the next a look may be, in eighths of a score. The first is preferred.
+// How much stricter than a look those before it may be, in eighths of a score. The first is preferred.
 constexpr std::array kEighthsStricter{2, 1, 3, 0, 4, 6, 8, -2, -4, -8};
-const double kLeastGainToDiffer = getenv("GD") ? atof(getenv("GD")) : 0.005;
+constexpr double kLeastGainToDiffer = 0.005;
 
 // A name that comes a look later is worth this much less.
-const double kCostOfWaiting = getenv("CW") ? atof(getenv("CW")) : 0.03;
+constexpr double kCostOfWaiting = 0.03;
 
 }  // namespace
 
@@ -49,23 +49,24 @@ ClassStages::ClassStages(const TrainingContext& context, const Task& task, const
     return (cost_at(all, context.tightening()) + cost_at(all, 2 * context.tightening())) / 2;
   };
 
-  // From the last pair of looks to the first. All earlier looks move with the one being set.
-  for (std::size_t next = fits_.size() - 1; next > 0; --next) {
+  // Each look joins those before it, if that gains anything.
+  std::fill(handicaps_.begin() + 1, handicaps_.end(), kNever);
+  for (std::size_t look = 1; look < fits_.size(); ++look) {
     const std::vector<Level> before = handicaps_;
-    std::vector<Level> best;
-    double least = HUGE_VAL;
+    std::vector<Level> best = before;
+    double least = cost();
     for (const int eighths : kEighthsStricter) {
+      const auto step = static_cast<Level>(std::abs(eighths) * kLevelsPerUnit / 8);
       handicaps_ = before;
-      const auto moved =
-          eighths > 0 ? std::span(handicaps_).first(next) : std::span(handicaps_).subspan(next);
-      for (Level& handicap : moved) handicap += std::abs(eighths) * kLevelsPerUnit / 8;
+      handicaps_[look] = eighths < 0 ? step : 0;
+      for (Level& earlier : std::span(handicaps_).first(eighths > 0 ? look : 0))
+        earlier = std::min<Level>(earlier + step, kNever);
       const double candidate = cost();
       if (candidate > least - kLeastGainToDiffer) continue;
       least = candidate;
       best = handicaps_;
     }
-    const Level common = std::ranges::min(best);
-    std::ranges::transform(best, handicaps_.begin(), [&](Level one) { return one - common; });
+    handicaps_ = best;
   }
 }
 
@@ -92,21 +93,24 @@ Turns ClassStages::firing_turns(Which which, const Rows& rows, Level level) cons
 
 Level ClassStages::loosest(Which which) const {
   Level loosest = 0;
-  for (std::size_t look = 0; look < fits_.size(); ++look)
+  for (std::size_t look = 0; look < fits_.size(); ++look) {
+    if (handicaps_[look] == kNever) continue;
     loosest = std::max<Level>(loosest, (fits_[look].fits->*which).loosest + handicaps_[look]);
+  }
   return std::min<Level>(loosest, kNever - 1);
 }
 
-std::vector<Stage> ClassStages::stages(Level level) const {
-  std::vector<Stage> all;
-  for (std::size_t look = 0; look < fits_.size(); ++look) {
-    const Fit& fit = fits_[look].fits->final;
-    // No score is told from a higher one at the strictest level, so none may fire before it.
-    constexpr float kUnreachable = 1000;
-    all.emplace_back(fit.stage).threshold =
-        level < handicaps_[look]
-            ? kUnreachable
-            : threshold_of(std::min<Level>(level - handicaps_[look], fit.loosest));
+std::vector<LookStage> ClassStages::stages(Level level) const {
+  // A class has a stage at its first look even where that is stricter than the strictest level.
+  constexpr float kUnreachable = 1000;
+  std::vector<LookStage> all;
+  for (std::size_t at = 0; at < fits_.size(); ++at) {
+    const Fit& fit = fits_[at].fits->final;
+    const bool fires = level >= handicaps_[at];
+    if (!fires && at > 0) continue;
+    all.push_back({fits_[at].turn, fit.stage});
+    all.back().stage.threshold =
+        fires ? threshold_of(std::min<Level>(level - handicaps_[at], fit.loosest)) : kUnreachable;
   }
   return all;
 }

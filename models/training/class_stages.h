@@ -31,7 +31,7 @@ class ClassStages {
   Level loosest(Which which) const;
 
   // The final ones.
-  std::vector<Stage> stages(Level level) const;
+  std::vector<LookStage> stages(Level level) const;
 
  private:
   // Calls `visit(turn, level)` for each look that is taken at the row, in order.
@@ -39,7 +39,9 @@ class ClassStages {
 
   std::span<const ClassId> labels_;
   ClassFits fits_;
-  std::vector<Level> handicaps_;  // by look: how much stricter it is than the class's level
+
+  // By look: how much stricter it is than the class's level, or kNever if it is left out.
+  std::vector<Level> handicaps_;
 };
 
 }  // namespace flowsieve

@@ -27,7 +27,7 @@ Opening opening_of(std::span<const Datagram> datagrams) {
 Rows append_cuts_of(Dataset& dataset, Row flow) {
   const std::vector<Datagram> datagrams = dataset.datagrams[flow];
   Rows cuts;
-  if (datagrams.size() < kStretch) return cuts;
+  if (datagrams.size() < kStretch || dataset.origins[flow].midway) return cuts;
   const auto repeat = [&](auto& column) {
     if (dataset.covers(column)) column.push_back(column[flow]);
   };
@@ -42,6 +42,7 @@ Rows append_cuts_of(Dataset& dataset, Row flow) {
     dataset.datagrams.emplace_back(trace.datagrams.begin(), trace.datagrams.end());
     repeat(dataset.starts);
     repeat(dataset.origins);
+    dataset.origins.back().midway = true;
     repeat(dataset.protocols);
     repeat(dataset.bytes);
     repeat(dataset.labels);  // last, since it sets the size
@@ -61,10 +62,9 @@ View joined_midway(View later, const std::vector<Rows>& cuts) {
 }  // namespace
 
 void add_cuts(Dataset& dataset, Split& split, std::vector<View>& views) {
-  split.first_cut = static_cast<Row>(dataset.size());
   if (!dataset.of_flows()) return;
   std::vector<Rows> cuts;
-  for (Row flow = 0; flow < split.first_cut; ++flow) cuts.push_back(append_cuts_of(dataset, flow));
+  for (const Row flow : all_rows(dataset)) cuts.push_back(append_cuts_of(dataset, flow));
   const auto cuts_of = [&](const Rows& flows) {
     Rows rows;
     for (const Row flow : flows) rows.insert(rows.end(), cuts[flow].begin(), cuts[flow].end());

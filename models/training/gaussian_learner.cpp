@@ -2,6 +2,7 @@
 // its positives, the negatives that look most like them, and some of the other negatives.
 #include <algorithm>
 #include <random>
+#include <ranges>
 
 #include "models/chain/encoding.h"
 #include "models/chain/kernel_sums.h"
@@ -70,7 +71,7 @@ class GaussianLearner final : public Learner {
   }
 
   StageFits learn(const StageProblem& stage) const override {
-    const Candidate pilot = first_guess(sample(stage.fitting, {}, stage.seed));
+    const Candidate pilot = run_on_all(first_guess(sample(stage.fitting, {}, stage.seed)));
     const auto attempt = [&](bool purify) {
       TwoNuProblem problem =
           sample(purify ? purified(stage.fitting) : stage.fitting, pilot.scores, stage.seed);
@@ -80,7 +81,7 @@ class GaussianLearner final : public Learner {
     const auto [pure, pure_problem] = attempt(true);
     const bool purify = pure.objective < whole.objective;
     const Candidate best =
-        purify ? search(pure, pure_problem, stage) : search(whole, whole_problem, stage);
+        run_on_all(purify ? search(pure, pure_problem, stage) : search(whole, whole_problem, stage));
     if (!stage.refitting) return {best.fit, best.fit};
 
     // Negatives that the pilot fit took for positives must stay in the sample, or the refit would
@@ -89,7 +90,7 @@ class GaussianLearner final : public Learner {
     std::ranges::transform(hardness, pilot.scores, hardness.begin(), std::ranges::max);
     const TwoNuProblem problem =
         sample(purify ? purified(*stage.refitting) : *stage.refitting, hardness, stage.seed);
-    return {best.fit, solve(problem, best.setting, {.first_cost = best.cost}).fit};
+    return {best.fit, run_on_all(solve(problem, best.setting, {.first_cost = best.cost})).fit};
   }
 
  private:
@@ -136,7 +137,25 @@ class GaussianLearner final : public Learner {
            static_cast<double>(candidate.fit.stage.gaussian->coefficients.size());
   }
 
+  // Any other profile never fires.
+  void run_on(const auto& profiles, Candidate& candidate) const {
+    const Stage& stage = candidate.fit.stage;
+    const GaussianSum sum(*stage.gaussian, points_.width());
+    candidate.scores.resize(points_.size());
+    candidate.fit.levels.assign(points_.size(), kNever);
+    for (const Profile profile : profiles) {
+      candidate.scores[profile] = sum.at(points_[profile]) + stage.bias;
+      candidate.fit.levels[profile] = level_of(candidate.scores[profile]);
+    }
+  }
+
+  Candidate run_on_all(Candidate candidate) const {
+    run_on(std::views::iota(Profile{0}, static_cast<Profile>(points_.size())), candidate);
+    return candidate;
+  }
+
   Candidate scored(Candidate candidate, const StageProblem& stage) const {
+    run_on(stage.judged, candidate);
     candidate.objective = stage.objective(candidate.fit) + vector_penalty(candidate);
     return candidate;
   }
@@ -170,12 +189,6 @@ class GaussianLearner final : public Learner {
     Fit& fit = candidate.fit;
     if (outliers_unknown_) {
       fit.loosest = std::max<Level>(level_of(solution.bias + kLeastKernelSum), 1) - 1;
-    }
-    const GaussianSum sum(solution.vectors, points_.width());
-    for (Profile profile = 0; profile < points_.size(); ++profile) {
-      const float kernel_sum = sum.at(points_[profile]);
-      candidate.scores.push_back(kernel_sum + solution.bias);
-      fit.levels.push_back(level_of(candidate.scores.back()));
     }
     fit.stage.bias = solution.bias;
     fit.stage.gaussian = std::move(solution.vectors);

@@ -18,7 +18,7 @@ class ChainBuilder {
     const Turns never_taken(tuning_.rows.size(), kNoTurn);
     for (Class& one : classes_)
       place(one, tuned_level(one, one.stages.trials(&StageFits::chosen, tuning_, never_taken)));
-    chain_.order = choose_order();
+    order_ = choose_order();
     one_turn_ = std::ranges::all_of(
         fits, [](const ClassFits& own) { return own.size() == 1 && own.front().turn == 0; });
   }
@@ -33,7 +33,7 @@ class ChainBuilder {
       chain_.evidence.clear();
       for (const View& view : context_.views) chain_.evidence.push_back({view.name});
       if (context_.views.empty()) chain_.evidence.emplace_back();
-      for (const std::size_t at : chain_.order) {
+      for (const std::size_t at : order_) {
         const std::optional<Level> before = classes_[at].level;
         append(classes_[at], first_round);
         changed |= !first_round && classes_[at].level != before;
@@ -67,7 +67,7 @@ class ChainBuilder {
   Turns taken_by_others(const Class& own, std::size_t view) const {
     Turns taken(own.fires[view].size(), kNoTurn);
     std::uint8_t behind = 0;
-    for (const std::size_t at : chain_.order) {
+    for (const std::size_t at : order_) {
       if (&classes_[at] == &own) {
         behind = 1;
         continue;
@@ -139,17 +139,17 @@ class ChainBuilder {
         chain_.evidence[at].limits.push_back(evidence_for(constraint, views[at], safe));
     }
 
-    std::vector<Stage>& stages =
+    std::vector<LookStage>& stages =
         chain_.stages.emplace_back(one.stages.stages(one.level.value_or(0)));
+    Stage& stage = stages.front().stage;
     if (safe) {
-      stages.front().recall = recall_of(spec.label, views.front().trials, safe->level);
+      stage.recall = recall_of(spec, views.front().trials, safe->level);
     } else {
       stages.resize(1);
-      Stage& stage = stages.front();
       stage.enabled = false;
       stage.threshold = 0;
       stage.advice = one.advice;
-      stage.gaussian.reset();
+      if (!getenv("KEEP")) stage.gaussian.reset();
       stage.match.reset();
     }
   }
@@ -159,17 +159,21 @@ class ChainBuilder {
     return std::ranges::find(task_.specs, label, &StageSpec::label) - task_.specs.begin();
   }
 
-  std::optional<Recall> recall_of(ClassId label, std::span<const Trial> trials, Level level) const {
+  // Of the flows that are seen from their start.
+  std::optional<Recall> recall_of(const StageSpec& spec, std::span<const Trial> trials,
+                                  Level level) const {
     const Dataset& dataset = context_.dataset;
-    const Rows& rows = context_.views.empty() ? context_.split.tuning : context_.views.front().rows;
-    const Count flows = recall_curve(label, trials)[level];
-    if (flows.trials == 0) return std::nullopt;
+    const Rows& rows = context_.views.empty() ? tuning_.rows : context_.views.front().rows;
+    Count flows;
     Count bytes;
-    for (std::size_t at = 0; dataset.covers(dataset.bytes) && at < rows.size(); ++at) {
-      if (trials[at].label != label) continue;
-      bytes.trials += dataset.bytes[rows[at]];
-      if (trials[at].level <= level) bytes.events += dataset.bytes[rows[at]];
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      if (trials[at].label != spec.label || dataset.origins[rows[at]].midway) continue;
+      const bool found = trials[at].level <= level;
+      const std::uint64_t size = dataset.covers(dataset.bytes) ? dataset.bytes[rows[at]] : 0;
+      flows = {flows.events + found, flows.trials + 1};
+      bytes = {bytes.events + (found ? size : 0), bytes.trials + size};
     }
+    if (flows.trials == 0) return std::nullopt;
     Recall recall{static_cast<float>(flows.rate())};
     if (bytes.trials > 0) recall.bytes = static_cast<float>(bytes.rate());
     return recall;
@@ -198,6 +202,7 @@ class ChainBuilder {
   const Task& task_;
   View tuning_;
   std::vector<Class> classes_;  // in the order of the task's specs
+  std::vector<std::size_t> order_;
   bool one_turn_;
   TrainedChain chain_;
 };

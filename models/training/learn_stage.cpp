@@ -40,6 +40,10 @@ class StageTrainer {
     // The published rule keeps the very candidate that it measured.
     if (context_.options.rule == Rule::kCertified)
       problem.refitting = examples_in(context_.split.training);
+    problem.judged = profiles_.of(context_.split.tuning);
+    std::erase_if(problem.judged, [&](Profile profile) { return !passes_gate(profile); });
+    std::ranges::sort(problem.judged);
+    problem.judged.erase(std::ranges::unique(problem.judged).begin(), problem.judged.end());
     problem.objective = [&](const Fit& fit) {
       on_candidate();
       return objective_of(fit);
@@ -72,7 +76,7 @@ class StageTrainer {
   }
 
   bool is_own_cut(Row row) const {
-    return row >= context_.split.first_cut && task_.labels[row] == spec_.label;
+    return context_.dataset.origins[row].midway && task_.labels[row] == spec_.label;
   }
 
   // Midway, most flows are full datagrams and their acknowledgements. A window's stage that learned
@@ -89,7 +93,8 @@ class StageTrainer {
     std::vector<Profile> all;
     for (const Row row : rows) {
       const std::vector<Profile> own = profiles_.of({&row, 1});
-      all.insert(all.end(), own.begin() + (own.size() > 1 ? 1 : 0), own.end());
+      const bool skips = own.size() > 1 && !context_.dataset.origins[row].midway;
+      all.insert(all.end(), own.begin() + (skips ? 1 : 0), own.end());
     }
     return all;
   }

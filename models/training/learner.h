@@ -26,6 +26,7 @@ struct StageProblem {
   Examples fitting;                             // candidates are fitted on these
   std::optional<Examples> refitting;            // the best one is then fitted again on these
   std::function<double(const Fit&)> objective;  // to minimise; measured on other flows
+  std::vector<Profile> judged;                  // all whose levels that reads
   std::uint64_t seed = 0;
 };
 

@@ -99,12 +99,11 @@ class LookTrainer {
     return before_ == 0 || (job.of_class && !job.spec->waits);
   }
 
-  // Those that the user gave are for the first look.
   const std::vector<Axis>* own_axes(const Job& job) const {
     if (job.spec->by_rhythm) return &rhythm_axes_;
     const auto own = std::ranges::find(options_.stage_axes, job.task->names.name(job.spec->label),
                                        &StageAxes::name);
-    return job.of_class && before_ == 0 && own != options_.stage_axes.end() ? &own->axes : nullptr;
+    return job.of_class && own != options_.stage_axes.end() ? &own->axes : nullptr;
   }
 
   std::unique_ptr<Learner> learner_on(std::span<const Axis> axes) const {
@@ -135,7 +134,7 @@ class LookTrainer {
       learner_ = match_learner(look_.profiles, look_.patterns, context_.split.training);
     } else if (std::ranges::any_of(jobs_, shares_learner)) {
       look_.axes =
-          select_axes(look_.profiles, features, *jobs_.front().task, context_.split, options_,
+          select_axes(look_.profiles, features, *jobs_.front().task, context_,
                       [&](double /*share*/) { progress_.report("choosing features"); });
       learner_ = learner_on(look_.axes);
     }
@@ -170,7 +169,8 @@ FittedLook fit_first_look(const TrainingContext& context, std::span<const Job> j
                           StageProgress& progress) {
   // The Gaussian kernel leaves what it has never seen unknown, and travels better. With many
   // classes it is also slow to train and to run, and must then earn its place.
-  constexpr double kClearLead = 0.01;
+  constexpr double kSlightLead = 0.01;
+  constexpr double kClearLead = 0.05;
   constexpr std::size_t kManyClasses = 8;
   const TrainOptions& options = context.options;
   const std::vector<std::size_t> sample = sample_of(jobs);
@@ -180,8 +180,7 @@ FittedLook fit_first_look(const TrainingContext& context, std::span<const Job> j
     return first.finish();
   LookTrainer match(context, jobs, packets, 0, Kernel::kMatch, progress);
   const double lead = first.objective(sample) - match.objective(sample);
-  if (getenv("DBG")) fprintf(stderr, "lead %f\n", lead);
-  return (lead > (jobs.size() > kManyClasses ? -kClearLead : kClearLead) ? match : first).finish();
+  return (lead > (jobs.size() > kManyClasses ? -kClearLead : kSlightLead) ? match : first).finish();
 }
 
 // The lengths that were asked for, cut to the data set's window.

@@ -12,18 +12,13 @@
 namespace flowsieve {
 namespace {
 
-double envd(const char* name, double otherwise) {
-  return getenv(name) ? atof(getenv(name)) : otherwise;
-}
-
-// The first costs suit tens of thousands of flows. With few, the second are tried too.
-const std::array kCostCandidates{MatchCosts{envd("CP", 0.01), envd("CN", 0.01)},
-                                 MatchCosts{0.3, 0.3}};
+// The first costs suit tens of thousands of flows. With few, the others are tried too.
+constexpr std::array kCostCandidates{MatchCosts{0.01, 0.01}, MatchCosts{0.03, 0.06}, MatchCosts{0.3, 0.3}};
 constexpr std::size_t kManyExamples = 10'000;
 constexpr double kLeastImprovementToSwitch = 0.01;
 
 // Smaller weights would make up most of a model, and change next to nothing.
-const long kLeastWeight = envd("LW", 6);
+constexpr long kLeastWeight = 6;
 
 class MatchLearner final : public Learner {
  public:
@@ -85,7 +80,7 @@ class MatchLearner final : public Learner {
     }
     const std::span<std::uint32_t> shared = all.first(known);
     std::ranges::sort(shared);
-    const auto own = static_cast<float>(all.size() - known) * float(kOwn);
+    const auto own = static_cast<float>(all.size() - known);
     float self_match = own;
     for (std::size_t at = 0, first = 0; at < known; ++at) {
       if (shared[at] != shared[first]) first = at;
@@ -93,7 +88,6 @@ class MatchLearner final : public Learner {
     }
     encodings_[profile] = {shared, self_match, own};
   }
-  const double kOwn = envd("OWN", 1);
 
   std::vector<MatchExample> merged(const Examples& examples) const {
     std::vector<MatchExample> all;
@@ -112,8 +106,7 @@ class MatchLearner final : public Learner {
   }
 
   Fit fit(const Examples& examples, MatchCosts costs) const {
-    const MatchSolution solution =
-        solve_match(merged(examples), vocabulary_.size(), tokens_.width() < 100 && getenv("C0") ? MatchCosts{envd("C0",0), envd("C0N",0)} : costs, envd("TOL", 0.05));
+    const MatchSolution solution = solve_match(merged(examples), vocabulary_.size(), costs);
     Fit fit;
     fit.stage.bias = static_cast<float>(solution.bias);
     TokenWeights& kept = fit.stage.match.emplace(

@@ -32,12 +32,8 @@ class MatchSolver {
       const double violation = improve(active, resting_from);
       resting_from = std::max(violation / 2, tolerance);
       settled = violation < tolerance && is_balanced(tolerance);
-      if (settled && over_all && keeps_nu_bounds(2 * tolerance)) {
-        if (getenv("DBG"))
-          fprintf(stderr, "passes %d work %.1f nu %.4f %.4f\n", pass,
-                  work_ / double(examples_.size()), nu_of(true), nu_of(false));
-        return {weights_, bias_, nu_of(true), nu_of(false)};
-      }
+      if (settled && over_all && keeps_nu_bounds(2 * tolerance))
+ return {weights_, bias_ + kPenalty * imbalance_, nu_of(true), nu_of(false)};
     }
     throw std::runtime_error(
         "the solver of the match kernel did not converge; try --kernel gaussian");
@@ -46,13 +42,8 @@ class MatchSolver {
  private:
   static constexpr double kPenalty = 4;
 
-  double cost_of(bool positive) const { return positive ? costs_.positive : costs_.negative; }
   double bound_of(const MatchExample& example) const {
-    return (getenv_squared ? 1e6 : cost_of(example.positive)) * example.flows;
-  }
-  const bool getenv_squared = getenv("SQ") != nullptr;
-  double diag(const MatchExample& e) const {
-    return getenv_squared ? 0.5 / (cost_of(e.positive) * e.flows) : 0;
+    return (example.positive ? costs_.positive : costs_.negative) * example.flows;
   }
 
   // By how much an example's score is clear of the margin.
@@ -67,7 +58,7 @@ class MatchSolver {
     for (const std::uint32_t token : example.tokens.subspan(next)) sums[0] += weights_[token];
     const double score = sums[0] + sums[1] + sums[2] + sums[3] + bias_ + kPenalty * imbalance_;
     return (example.positive ? score : -score) +
-           (example.own_tokens + diag(example)) * multipliers_[at] - 1;
+           example.own_tokens * multipliers_[at] - 1;
   }
 
   // One pass in random order. It drops the examples that rest at a bound, this far from leaving
@@ -75,7 +66,6 @@ class MatchSolver {
   double improve(std::vector<std::uint32_t>& active, double resting_from) {
     constexpr std::size_t kLookahead = 4;
     std::ranges::shuffle(active, random_);
-    work_ += active.size();
     double worst = 0;
     std::size_t kept = 0;
     for (std::size_t place = 0; place < active.size(); ++place) {
@@ -93,7 +83,7 @@ class MatchSolver {
       if (!rests || std::abs(slack) < resting_from) active[kept++] = at;
       if (rests) continue;
       worst = std::max(worst, std::abs(slack));
-      multipliers_[at] = std::clamp(old - slack / (example.self_match + diag(example) + kPenalty),
+      multipliers_[at] = std::clamp(old - slack / (example.self_match + kPenalty),
                                     0.0, bound_of(example));
       const double step = example.positive ? multipliers_[at] - old : old - multipliers_[at];
       for (const std::uint32_t token : example.tokens) weights_[token] += static_cast<float>(step);
@@ -128,7 +118,6 @@ class MatchSolver {
   // From the scores alone: ν lies between the shares inside the margin and not clear of it.
   bool keeps_nu_bounds(double tolerance) const {
     constexpr double kRounding = 1e-9;
-    if (getenv_squared) return true;
     std::vector<double> slacks(examples_.size());
     for (std::size_t at = 0; at < slacks.size(); ++at) slacks[at] = slack_of(at);
     return std::ranges::all_of(std::array{true, false}, [&](bool positive) {
@@ -145,7 +134,6 @@ class MatchSolver {
   std::vector<double> multipliers_;
   std::vector<float> weights_;
   double bias_ = 0;
-  size_t work_ = 0;
   double imbalance_ = 0;  // the positives' multipliers, less the negatives'
   std::minstd_rand random_;
 };

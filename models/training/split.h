@@ -22,8 +22,6 @@ struct Split {
   Rows held_out;  // in order of time: the latest, and a sample of the earlier ones
   Rows latest;
   std::vector<float> weights;  // by row: how many rows a held-out one stands for
-
-  Row first_cut = UINT32_MAX;  // rows from here on are cuts of others
 };
 
 // With this many clients, some are kept out of fitting. With fewer, those would be too few to show

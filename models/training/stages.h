@@ -44,10 +44,14 @@ struct LookFit {
 // A class's stages, in the order of the looks.
 using ClassFits = std::vector<LookFit>;
 
+struct LookStage {
+  std::uint8_t turn;  // of its fit
+  Stage stage;
+};
+
 struct TrainedChain {
-  // The classes in order, each with a stage for each of its fits, or one that is disabled.
-  std::vector<std::vector<Stage>> stages;
-  std::vector<std::size_t> order;      // the place of each among the task's specs
+  // The classes in order, each with the stage of its first look and any later ones.
+  std::vector<std::vector<LookStage>> stages;
   std::vector<ViewEvidence> evidence;  // for each view or, with none, from tuning
 };
 

@@ -179,12 +179,10 @@ void add_stages(Model& model, TrainedChain& chain, std::span<const FittedLook> l
   for (const FittedLook& look : looks.subspan(1)) {
     if (!reads_rhythm(look.packets)) later.push_back({look.packets, look.axes, look.patterns});
   }
-  for (std::size_t place = 0; place < chain.stages.size(); ++place) {
-    auto stage = chain.stages[place].begin();
-    model.stages.push_back(std::move(*stage++));
-    for (std::size_t at = 0; stage != chain.stages[place].end(); ++at) {
-      if (looks[at + 1].fits[chain.order[place]]) later[at].stages.push_back(std::move(*stage++));
-    }
+  for (std::vector<LookStage>& own : chain.stages) {
+    model.stages.push_back(std::move(own.front().stage));
+    for (LookStage& next : std::span(own).subspan(1))
+      later[next.turn - 1].stages.push_back(std::move(next.stage));
   }
   // An empty look between two others stays, since it says which flows the next is taken at.
   while (!later.empty() && later.back().stages.empty()) later.pop_back();
@@ -272,7 +270,7 @@ Model train_on_features(Dataset dataset, const TrainOptions& options) {
   if (options.large_flows) {
     const Task& task = tasks.back();
     chain = join_stages(context, task, fits_by_class(task, tasks.front().specs.size(), looks));
-    model.large_flows = {options.large_flows->over_bytes, std::move(chain.stages.front().front())};
+    model.large_flows = {options.large_flows->over_bytes, std::move(chain.stages.front().front().stage)};
     model.certificate->large_flows = chain.evidence.front().limits.front();
   }
   model.baseline = record_baseline(model, dataset, measured);
