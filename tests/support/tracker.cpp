@@ -11,9 +11,9 @@ Instant instant_of(Time time) { return Instant{time - kEpoch}; }
 
 }  // namespace
 
-Verdict FirstSizeClassifier::classify(const Observation& observation) const {
+Finding FirstSizeClassifier::first_look(const Observation& observation) const {
   const int first = *std::ranges::find_if(observation.sizes, [](int size) { return size != 0; });
-  return {.class_id = static_cast<ClassId>(std::abs(first)), .reason = Reason::kMatch};
+  return {{.class_id = static_cast<ClassId>(std::abs(first)), .reason = Reason::kMatch}};
 }
 
 Tracker::Tracker(WindowSpec window, const PipelineOptions& options)

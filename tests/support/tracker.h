@@ -18,7 +18,7 @@ class FirstSizeClassifier final : public Classifier {
   explicit FirstSizeClassifier(WindowSpec window = {}) : window_(window) {}
 
   WindowSpec window() const override { return window_; }
-  Verdict classify(const Observation& observation) const override;
+  Finding first_look(const Observation& observation) const override;
 
  private:
   WindowSpec window_;
