@@ -41,7 +41,7 @@ class Sender {
     auto conversation = test::Conversation::tcp();
     if (ipv6) conversation.from("2001:db8::1", 40000).to("2001:db8:1::1", 443);
     conversation.handshake();
-    for (int i = 0; i < 6; ++i) conversation.client(517).server(1400);
+    for (std::size_t i = 0; i < kMaxWindowLength / 2; ++i) conversation.client(517).server(1400);
     packets_ = conversation.frames();
   }
 

@@ -5,6 +5,8 @@
 namespace flowsieve {
 namespace {
 
+constexpr std::uint32_t kMicrosecondsInMillisecond = 1000;
+
 // A mirror port delivers its copy sooner than this; a sender that repeats itself takes longer.
 constexpr unsigned kCopyDelayMilliseconds = 5;
 
@@ -26,15 +28,16 @@ bool headers_identify(const Packet& datagram) {
 
 bool DatagramList::add(const Packet& packet, Direction direction, Instant now) {
   if (count_ == kMaxDatagrams) return false;
-  const auto arrival = static_cast<std::uint32_t>(
-      std::chrono::floor<std::chrono::milliseconds>(now.time_since_epoch()).count());
-  const std::uint32_t gap = count_ == 0 ? 0 : arrival - last_arrival_;
+  // Whole milliseconds count from the flow's first datagram, so that the clock's phase has no say.
+  const auto arrival = static_cast<std::uint32_t>(now.time_since_epoch().count());
+  if (count_ == 0) last_arrival_ = arrival;
+  const std::uint32_t gap = (arrival - last_arrival_) / kMicrosecondsInMillisecond;
   const Datagram datagram{
       static_cast<std::uint16_t>(std::min<std::uint32_t>(packet.payload_size, UINT16_MAX)),
       static_cast<std::uint16_t>(std::min<std::uint32_t>(gap, Datagram::kLongestGap)), direction};
   const std::uint32_t headers = std::uint32_t{packet.ip_id} << 16 | packet.checksum;
   if (holds_copy_of(datagram, headers) && headers_identify(packet)) return false;
-  last_arrival_ = arrival;
+  last_arrival_ += gap * kMicrosecondsInMillisecond;
   headers_[count_ % kRecent] = headers;
   datagrams_[count_++] = datagram;
   data_count_ += datagram.size > 0;

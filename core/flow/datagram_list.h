@@ -30,7 +30,7 @@ class DatagramList {
 
   std::uint8_t count_;
   std::uint8_t data_count_;
-  std::uint32_t last_arrival_;                  // in milliseconds, wrapping
+  std::uint32_t last_arrival_;                  // in microseconds, wrapping
   std::array<std::uint32_t, kRecent> headers_;  // the fields that a copy would share, in a ring
   std::array<Datagram, kMaxDatagrams> datagrams_;
 };

@@ -31,6 +31,7 @@ void Opening::begin(FlowSlot owner, Protocol protocol) {
   owner_ = owner;
   first_seq_ = next_seq_ = {};
   protocol_ = protocol;
+  phase_ = Phase::kOpen;
   syns_ = heard_ = unsized_ = window_scale_ = disorder_ = data_in_time_ = rhythm_length_ = 0;
   if (protocol == Protocol::kTcp) {
     (new (&window_) Window)->clear();
@@ -40,6 +41,10 @@ void Opening::begin(FlowSlot owner, Protocol protocol) {
 }
 
 void Opening::record(const Packet& packet, Direction direction, Instant now) {
+  if (phase_ != Phase::kOpen) [[unlikely]] {
+    if (phase_ == Phase::kClosed || packet.payload_size > 0 || packet.flags.fin()) return;
+    phase_ = Phase::kClosed;
+  }
   heard_ |= 1U << index_of(direction);
   if (protocol_ == Protocol::kTcp) {
     record_segment(packet, direction);
@@ -50,6 +55,11 @@ void Opening::record(const Packet& packet, Direction direction, Instant now) {
   const std::array deadlines{deadline_, now + kDataDeadline};  // picked without a branch
   deadline_ = deadlines[unsigned{data_count > 0} & unsigned{data_in_time_ == 0}];
   if (now <= deadline_) data_in_time_ = data_count;
+}
+
+void Opening::close(const Packet& last) {
+  if (phase_ == Phase::kOpen && settled({WindowKind::kData, kMaxWindowLength}))
+    phase_ = last.flags.fin() ? Phase::kLastAck : Phase::kClosed;
 }
 
 void Opening::record_datagram(const Packet& packet, Direction direction, Instant now) {

@@ -11,6 +11,8 @@
 //   From the first that did not, `next_seq_` stands still and each segment is sorted in.
 // - The deadline is set once, by the first payload. `data_in_time_` stops growing when it passes.
 //   Each datagram moves the rhythm's deadline, until that passes too and `rhythm_length_` stops.
+// - Once it is closed, it takes only the ACK of the last FIN. So a flow's row in a table has no
+//   more than its looks read.
 #pragma once
 
 #include <array>
@@ -27,8 +29,13 @@ class alignas(64) Opening {
   void begin(FlowSlot owner, Protocol protocol);
   void record(const Packet& packet, Direction direction, Instant now);
 
-  // Whether all that the look reads has come, or its deadline has passed.
+  // After each packet of a connection that has ended. It has no effect while a segment may still be
+  // on its way.
+  void close(const Packet& last);
+
+  // Whether all that the look reads has come, or no more can.
   bool ready_for(WindowKind kind, Look look, Instant now) const {
+    if (phase_ >= (kind == WindowKind::kData ? Phase::kLastAck : Phase::kClosed)) return true;
     if (reads_rhythm(look)) return rhythm_length_ >= look || overdue(kind, look, now);
     return (size(kind) >= look && settled({kind, look})) || overdue(kind, look, now);
   }
@@ -36,9 +43,6 @@ class alignas(64) Opening {
     if (reads_rhythm(look)) return now > rhythm_deadline_;
     return kind == WindowKind::kData && now > deadline_;
   }
-
-  // Whether no gap or fragment in the window is still worth waiting for.
-  bool settled(WindowSpec spec) const;
 
   Observation observe(WindowSpec spec) const;
 
@@ -55,11 +59,17 @@ class alignas(64) Opening {
   const Progress& progress() const { return progress_; }
 
   FlowSlot owner() const { return owner_; }
+  Protocol protocol() const { return protocol_; }
 
  private:
+  enum class Phase : std::uint8_t { kOpen, kLastAck, kClosed };
+
   std::size_t size(WindowKind kind) const {
     return protocol_ == Protocol::kTcp ? window_.size(kind) : datagrams_.size(kind);
   }
+
+  // Whether no gap or fragment in the window is still worth waiting for.
+  bool settled(WindowSpec spec) const;
 
   void follow_handshake(const Packet& packet, Direction direction);
   void record_segment(const Packet& packet, Direction direction);
@@ -74,9 +84,10 @@ class alignas(64) Opening {
   std::array<std::uint32_t, 2> first_seq_;  // by direction: the number after the SYN's
   std::array<std::uint32_t, 2> next_seq_;
   Protocol protocol_;
-  std::uint8_t syns_;     // 1 once the client's is in the window, 2 with the server's
-  std::uint8_t heard_;    // a bit for each direction that has sent a packet
-  std::uint8_t unsized_;  // and for each whose last segment was fragmented, so its size is unknown
+  Phase phase_ : 4;
+  std::uint8_t syns_ : 4;  // 1 once the client's is in the window, 2 with the server's
+  std::uint8_t heard_;     // a bit for each direction that has sent a packet
+  std::uint8_t unsized_;   // and for each whose last segment was fragmented, so its size is unknown
   std::uint8_t window_scale_;
   std::uint8_t disorder_;      // packets since the first that was out of order, itself included
   std::uint8_t data_in_time_;  // data packets that came before the deadline

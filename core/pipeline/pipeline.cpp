@@ -33,6 +33,20 @@ EndReason closed_or(EndReason otherwise, const FlowEntry& flow) {
   return flow.tcp.closed() ? EndReason::kClosed : otherwise;
 }
 
+void add_packet(Opening& opening, const FlowEntry& flow, const Packet& packet, Direction direction,
+                Instant now) {
+  opening.record(packet, direction, now);
+  // A refused SYN may yet be repeated and accepted.
+  if (flow.tcp.closed() && flow.tcp.established()) opening.close(packet);
+}
+
+// No model was certified on windows that eviction cut short. One datagram each way is a whole
+// exchange, though.
+bool cuts_short(EndReason reason, const FlowEntry& flow) {
+  return reason == EndReason::kEvicted &&
+         (flow.key.protocol == Protocol::kTcp || flow.packets != std::array{1U, 1U});
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const PipelineOptions& options, FlowSink& sink)
@@ -234,9 +248,8 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Pr
   recalled_ = may_recall ? memory_->recall(packet.key, frame.clock) : std::nullopt;
   const bool from_start =
       !recalled_ && (packet.key.protocol == Protocol::kUdp || packet.flags.syn());
-  if (from_start && openings_.room() == 0) [[unlikely]] {
-    evict(draw_victim(openings_.capacity(), [&](auto place) { return openings_[place].owner(); }));
-  }
+  if (from_start && openings_.room() == 0) [[unlikely]]
+    free_an_opening();
   if (table_.room() == 0) [[unlikely]] {
     const FlowSlot victim = draw_victim(table_.capacity(), [](FlowSlot slot) { return slot; });
     // A mid-stream flow never gets a class, so it may not evict a flow that has one or awaits one.
@@ -262,6 +275,7 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Pr
     flow.opening = openings_.take();
     openings_[flow.opening].begin(slot, packet.key.protocol);
     table_.remainder(slot).mtu = kNoMtu;
+    if (shadow_ != nullptr) shadow_->reserve(slot);
   } else if (recalled_) {
     flow.tcp.resume();
     flow.client_side = recalled_->client_side;
@@ -276,9 +290,23 @@ FlowSlot Pipeline::begin_flow(const Frame& frame, const Packet& packet, const Pr
   FlowEntry& flow = table_[slot];
   const bool sampling = flow.sampled && flow.packets[0] + flow.packets[1] <= kSampledPackets;
   if (sampling) [[unlikely]]
-    sink_.on_sample(table_.flow(slot), frame, direction);
-  if (flow.pending()) record(slot, packet, direction, frame.clock);
-  if (!flow.pending() && !sampling) flow.watched = false;
+    sample(slot, frame, packet, direction);
+  if (flow.pending()) {
+    record(slot, packet, direction, frame.clock);
+  } else if (Opening* trial = trial_of(slot)) {
+    add_packet(*trial, flow, packet, direction, frame.clock);
+  }
+  if (!flow.pending()) flow.watched = continue_trial(slot, frame.clock) || sampling;
+}
+
+[[gnu::noinline]] void Pipeline::sample(FlowSlot slot, Frame frame, const Packet& packet,
+                                        Direction direction) {
+  const Flow flow = table_.flow(slot);
+  if (flow.packets() > kWholeSampledPackets) {
+    const std::size_t payload = packet.key.protocol == Protocol::kUdp ? kSampledDatagramBytes : 0;
+    frame.bytes = frame.bytes.first(std::min(frame.bytes.size(), packet.payload_offset + payload));
+  }
+  sink_.on_sample(flow, frame, direction);
 }
 
 inline void Pipeline::record(FlowSlot slot, const Packet& packet, Direction direction,
@@ -293,13 +321,9 @@ inline void Pipeline::record(FlowSlot slot, const Packet& packet, Direction dire
     mtu = std::min(mtu, packet.mtu);
   }
   Opening& opening = openings_[flow.opening];
-  opening.record(packet, direction, now);
-  if (classifier_ == nullptr) return;
-  // A refused SYN may yet be repeated and accepted.
-  const Look look = looks_[next_look(opening)];
-  const bool over =
-      flow.tcp.closed() && flow.tcp.established() && opening.settled({window_kind_, look});
-  if (over || opening.ready_for(window_kind_, look, now)) take_looks(slot, now, over);
+  add_packet(opening, flow, packet, direction, now);
+  if (classifier_ != nullptr && opening.ready_for(window_kind_, looks_[next_look(opening)], now))
+    take_looks(slot, now, /*over=*/false);
 }
 
 inline std::size_t Pipeline::next_look(const Opening& opening) const {
@@ -347,7 +371,38 @@ inline bool Pipeline::overdue(const FlowEntry& flow, Instant now) const {
   table_.remainder(slot).score = verdict.score;
   table_.remainder(slot).set_look(verdict.look);
   sink_.on_verdict(slot, table_.flow(slot), opening == kNoOpening ? nullptr : &openings_[opening]);
-  if (opening != kNoOpening) openings_.give_back(opening);
+  if (opening == kNoOpening) return;
+  if (shadow_ != nullptr) begin_trial(slot, openings_[opening]);
+  openings_.give_back(opening);
+}
+
+void Pipeline::begin_trial(FlowSlot slot, const Opening& opening) {
+  Opening* trial = shadow_->find(slot);
+  const Reason reason = table_[slot].reason;
+  if (trial == nullptr || reason == Reason::kEvicted || reason == Reason::kMidStream) {
+    end_trial(slot, nullptr);
+  } else {
+    *trial = opening;
+  }
+}
+
+// Null unless the flow has its verdict and is still recorded for the shadow.
+inline Opening* Pipeline::trial_of(FlowSlot slot) const {
+  return shadow_ == nullptr || table_[slot].pending() ? nullptr : shadow_->find(slot);
+}
+
+// Says whether the shadow's looks need more of the flow.
+inline bool Pipeline::continue_trial(FlowSlot slot, Instant now) {
+  const Opening* trial = trial_of(slot);
+  if (trial == nullptr) return false;
+  if (!bypassed_ && !shadow_->looks().ready_in(*trial, now)) return true;
+  end_trial(slot, bypassed_ ? nullptr : trial);
+  return false;
+}
+
+[[gnu::noinline]] void Pipeline::end_trial(FlowSlot slot, const Opening* opening) {
+  sink_.on_trial(table_.flow(slot), opening);
+  shadow_->release(slot);
 }
 
 void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
@@ -355,17 +410,14 @@ void Pipeline::end_flow(FlowSlot slot, EndReason reason) {
   // No flow resumes after the end of a capture. And a verdict on a window that shutdown cut short
   // must not be applied to the rest of the flow after a restart.
   const bool memorable = reason != EndReason::kShutdown || !(options_.grow || flow.pending());
-  if (flow.pending()) {
-    // The model was not certified on windows that eviction cut short. One datagram each way is
-    // a whole exchange, though.
-    const bool cut_off = reason == EndReason::kEvicted && (flow.key.protocol == Protocol::kTcp ||
-                                                           flow.packets != std::array{1U, 1U});
-    if (cut_off) {
-      announce(slot, {.reason = Reason::kEvicted});
-    } else {
-      take_looks(slot, now_, /*over=*/true);
-    }
+  const bool cut_short = cuts_short(reason, flow);
+  if (flow.pending() && cut_short) {
+    announce(slot, {.reason = Reason::kEvicted});
+  } else if (flow.pending()) {
+    take_looks(slot, now_, /*over=*/true);
   }
+  if (const Opening* trial = trial_of(slot))
+    end_trial(slot, cut_short && !shadow_->looks().ready_in(*trial, now_) ? nullptr : trial);
   if (memorable) update_memory(slot, reason == EndReason::kClosed || reason == EndReason::kReused);
   ++counters_.flows_ended[index_of(reason)];
   const Flow ended = table_.flow(slot);
@@ -433,6 +485,7 @@ bool Pipeline::expire(Instant now, std::size_t budget) {
       if (flow.judgement.remembered == closed || (slot + sweeps_) % kSweepsBetweenReminders == 0)
         update_memory(slot, closed);
     }
+    if (flow.watched) continue_trial(slot, now);
   }
   sweep_hand_ = end == table_.slot_end() ? 0 : end;
   return sweep_hand_ != 0;
@@ -471,6 +524,19 @@ FlowSlot Pipeline::draw_victim(std::uint32_t places, auto slot_at) {
     return EvictionCandidate{&table_[slot], now_ - last_packet_of(table_[slot])};
   });
   return slots[choose_victim(sample)];
+}
+
+// A connection that is past its first look keeps its entry, since it would only come back as a
+// second flow. UDP does not: it begins afresh, and its rhythm may yet name it.
+void Pipeline::free_an_opening() {
+  const FlowSlot victim =
+      draw_victim(openings_.capacity(), [&](auto place) { return openings_[place].owner(); });
+  const Opening& opening = openings_[table_[victim].opening];
+  if (opening.protocol() == Protocol::kTcp && next_look(opening) > 0) {
+    announce(victim, {.reason = Reason::kEvicted});
+  } else {
+    evict(victim);
+  }
 }
 
 void Pipeline::evict(FlowSlot slot) {

@@ -19,14 +19,21 @@
 #include "core/flow/verdict_cache.h"
 #include "core/flow/verdict_memory.h"
 #include "core/packet/frame.h"
+#include "core/pipeline/shadow_pool.h"
 #include "core/policy/exemptions.h"
 
 namespace flowsieve {
 
 inline constexpr std::size_t kMaxBurst = 64;
 
-// The first packets of a sampled flow that its sink sees.
-inline constexpr std::uint64_t kSampledPackets = 32;
+// The first packets of a sampled flow that its sink sees: enough for every look, even where a
+// mirror port shows each twice.
+inline constexpr std::uint64_t kSampledPackets = 2 * kMaxDatagrams;
+
+// So many of them are whole. The rest have their headers and, if they are datagrams, enough of
+// their payload to show a call's media inside a relay's wrapping.
+inline constexpr std::uint64_t kWholeSampledPackets = 32;
+inline constexpr std::size_t kSampledDatagramBytes = 64;
 
 // Idle times after which a flow ends. Each is at most kLongestTimeout.
 struct Timeouts {
@@ -59,6 +66,10 @@ class FlowSink {
 
   // A packet of a sampled flow, which has counted it.
   virtual void on_sample(const Flow& /*flow*/, const Frame& /*frame*/, Direction /*direction*/) {}
+
+  // While there is a shadow pool, once for each flow that had a window, after its verdict. The
+  // opening has all that the shadow's looks read, or is null if that could not be recorded.
+  virtual void on_trial(const Flow& /*flow*/, const Opening* /*opening*/) {}
 };
 
 // What became of one frame. With `skip` set, the rest means nothing.
@@ -101,6 +112,9 @@ class Pipeline {
   // their use.
   void use(const Exemptions& exemptions) { exemptions_ = &exemptions; }
 
+  // Null for none. It must outlive its use, and serve no other pipeline.
+  void use_shadow(ShadowPool* pool) { shadow_ = pool; }
+
   // While frames go past unseen, `expire` gives up the windows that are still open.
   void set_bypassed(bool bypassed) { bypassed_ = bypassed; }
 
@@ -140,17 +154,23 @@ class Pipeline {
   FlowSlot current_flow(const Frame& frame, const Packet& packet, const Probe& probe);
   FlowSlot begin_flow(const Frame& frame, const Packet& packet, const Probe& probe);
   void watch(FlowSlot slot, const Frame& frame, const Packet& packet, Direction direction);
+  void sample(FlowSlot slot, Frame frame, const Packet& packet, Direction direction);
   void record(FlowSlot slot, const Packet& packet, Direction direction, Instant now);
   std::size_t next_look(const Opening& opening) const;
   bool overdue(const FlowEntry& flow, Instant now) const;
   void take_looks(FlowSlot slot, Instant now, bool over);
   void announce(FlowSlot slot, Verdict verdict);
+  void begin_trial(FlowSlot slot, const Opening& opening);
+  Opening* trial_of(FlowSlot slot) const;
+  bool continue_trial(FlowSlot slot, Instant now);
+  void end_trial(FlowSlot slot, const Opening* opening);
   bool may_resume(Protocol protocol) const;
   void update_memory(FlowSlot slot, bool over);
   Instant last_packet_of(const FlowEntry& flow) const { return flow.expires - timeout_of(flow); }
   Duration timeout_of(const FlowEntry& flow) const;
   void prefetch_end(FlowSlot slot, Instant now) const;
   FlowSlot draw_victim(std::uint32_t places, auto slot_at);
+  void free_an_opening();
   void evict(FlowSlot slot);
 
   PipelineOptions options_;
@@ -166,6 +186,7 @@ class Pipeline {
   std::shared_ptr<VerdictMemory> memory_;
   std::optional<RememberedFlow> recalled_;  // for the flow that was begun last
   const Exemptions* exemptions_ = nullptr;
+  ShadowPool* shadow_ = nullptr;
   FlowTable table_;
   SlotPool<Opening> openings_;
   PipelineCounters counters_;

@@ -34,6 +34,7 @@ std::vector<Frames> flood_of(const std::string& kind) {
       {"PendingExchanges", {datagrams(4, true)}},
       {"JudgedDatagrams", {datagrams(6, false)}},
       {"LongExchanges", {datagrams(20, true)}},
+      {"ConnectionsBetweenLooks", {connection(8)}},
       {"TwoShapes", {Conversation::tcp().syn(), datagrams(2, true)}},
       {"ManyShapes",
        {Conversation::tcp().syn(), connection(0), connection(1), connection(2), connection(3),
@@ -51,16 +52,21 @@ class InAFlood : public testing::TestWithParam<std::string> {
     tracker.feed(Frames{frame});
   }
 
+  void add_flood_flow(Frames& frames, Time time) {
+    const Bytes client = be32(++source);
+    for (TestFrame frame : shapes[source % shapes.size()]) {
+      const bool from_client = frame.bytes[26] == 192;
+      std::ranges::copy(client, frame.bytes.begin() + (from_client ? 26 : 30));
+      frame.time = time;
+      frames.push_back(std::move(frame));
+    }
+  }
+
   // A quarter of the pool.
   void flood() {
-    for (std::uint32_t flows = 0; flows < kCapacity / 4 / 4; ++flows) {
-      const Bytes client = be32(++source);
-      for (TestFrame frame : shapes[source % shapes.size()]) {
-        const bool from_client = frame.bytes[26] == 192;
-        std::ranges::copy(client, frame.bytes.begin() + (from_client ? 26 : 30));
-        send(frame);
-      }
-    }
+    Frames frames;
+    for (std::uint32_t flows = 0; flows < kCapacity / 4 / 4; ++flows) add_flood_flow(frames, now);
+    for (const TestFrame& frame : frames) send(frame);
   }
 
   Tracker tracker{kSixData, {.flows = kCapacity, .openings = kCapacity / 4}};
@@ -104,6 +110,41 @@ TEST_P(InAFlood, NewFlowsAreNamedAndActiveOnesStay) {
   EXPECT_GE(named.size(), 0.95 * kNewFlows);
   EXPECT_EQ(active, kActiveFlows);
 }
+
+using WithLaterLooks = InAFlood;
+
+// The flood turns the pool over once in every eight packets of a real flow.
+TEST_P(WithLaterLooks, ConnectionsAndCallsAreNamed) {
+  constexpr std::uint16_t kFlows = 10;
+  const LookingClassifier classifier;
+  Tracker looking({}, {.flows = 256, .openings = 64});
+  looking.pipeline().use(&classifier);
+  std::vector<Frames> parts;
+  for (std::uint16_t port = 1; port <= kFlows; ++port) {
+    auto flow = port % 2 == 0 ? Conversation::udp() : Conversation::tcp();
+    flow.from("192.0.2.1", port).wait(port * 400ms);
+    if (port % 2 == 1) flow.handshake();
+    for (int i = 0; i < 16; ++i) flow.client(i == 4 && port % 2 == 1 ? kRealSize : 90).server(90);
+    parts.push_back(flow.frames());
+  }
+  for (const TestFrame& frame : merge(parts)) {
+    Frames burst{frame};
+    for (int flows = 0; flows < 8; ++flows) add_flood_flow(burst, frame.time + flows * 100us);
+    looking.feed(burst);
+  }
+  const auto is_named = [](const TrackedFlow& tracked) {
+    const int port = tracked.flow.client().port;
+    return port <= kFlows &&
+           tracked.class_number() == (port % 2 == 0 ? LookingClassifier::kCall : kRealSize);
+  };
+  EXPECT_GT(source - 0x0b00'0000, 9 * 256);
+  EXPECT_EQ(std::ranges::count_if(looking.flows(), is_named), kFlows);
+}
+
+INSTANTIATE_TEST_SUITE_P(InAFloodOf, WithLaterLooks,
+                         testing::Values("Syns", "Datagrams", "JudgedDatagrams", "LongExchanges",
+                                         "ConnectionsBetweenLooks", "ManyShapes"),
+                         [](const auto& kind) { return kind.param; });
 
 using SlowFlow = InAFlood;
 

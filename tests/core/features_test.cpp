@@ -45,7 +45,7 @@ TEST(Features, OfAShortExchange) {
           Pair("client_smallest", 517), Pair("client_largest", 517), Pair("smallest", 10),
           Pair("spread", 1390), Pair("data_packets", 3), Pair("server_first", 1400),
           Pair("growth", 883), Pair("growth_alignment", 1), Pair("first_alignment", 1),
-          Pair("tls_marks", 1)));
+          Pair("tls_marks", 1), Pair("client1", 517), Pair("server1", 1400), Pair("server2", 10)));
 }
 
 TEST(Features, AlignmentIsThatOfEverySize) {
@@ -91,8 +91,8 @@ TEST(Features, RunsSurviveAnotherSegmentSize) {
 
 TEST(Features, RunsPastTheLastAreDropped) {
   const FeatureVector features =
-      features_of(window_of("DdDdDdDdDd", {1, -2, 3, -4, 5, -6, 7, -8, 9, -10}));
-  EXPECT_EQ(features[kRun + kMaxRuns - 1], -6);
+      features_of(window_of("DdDdDdDdDdDd", {1, -2, 3, -4, 5, -6, 7, -8, 9, -10, 11, -12}));
+  EXPECT_EQ(features[kRun + kMaxRuns - 1], -10);
   EXPECT_EQ(features[kPacket], 1);
 }
 

@@ -126,8 +126,8 @@ TEST(Pipeline, GivesEachWindowItsOwnVerdictHoweverOftenItRecurs) {
 TEST(Pipeline, ForgetsAnOldModelsVerdicts) {
   struct Refuser final : Classifier {
     WindowSpec window() const override { return {}; }
-    Verdict classify(const Observation& /*observation*/) const override {
-      return {.reason = Reason::kNoMatch};
+    Finding first_look(const Observation& /*observation*/) const override {
+      return {{.reason = Reason::kNoMatch}};
     }
   };
   const Refuser successor;

@@ -130,6 +130,12 @@ TEST(Window, CountsBackToBackDatagramsWhoseChecksumWasLeftToTheNic) {
   EXPECT_THAT(track(Frames{frame, frame}).packet_sizes(), ElementsAre(1200, 1200));
 }
 
+TEST(Window, CountsBackToBackDatagramsWithNoChecksumAndNoIpId) {
+  const TestFrame frame{in_ethernet(ip("192.0.2.1", "192.0.2.2", 17, udp(1, 2, Bytes(160)))),
+                        kEpoch};
+  EXPECT_THAT(track(Frames{frame, frame}).packet_sizes(), ElementsAre(160, 160));
+}
+
 // Data segments are packets 3 onwards.
 Conversation exchange_of(const Sizes& sizes, std::uint32_t client_isn, std::uint32_t server_isn) {
   auto conversation = Conversation::tcp().sequence_numbers(client_isn, server_isn).handshake();

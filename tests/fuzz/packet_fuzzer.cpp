@@ -18,12 +18,18 @@ struct Tally final : FlowSink, Classifier {
     packets += flow.packets();
   }
   WindowSpec window() const override { return spec; }
-  Verdict classify(const Observation& observation) const override {
+  std::span<const Look> later_looks() const override { return later; }
+  Finding first_look(const Observation& observation) const override {
     require(observation.count > 0 && observation.count <= spec.length);
-    return {.reason = Reason::kNoMatch};
+    return {{.reason = Reason::kNoMatch}, /*conclusive=*/observation.sizes[0] % 2 == 1};
+  }
+  std::optional<Verdict> later_look(Look look, const Trace& trace) const override {
+    require(trace.window.count <= kMaxWindowLength && trace.datagrams.size() <= kMaxDatagrams);
+    return Verdict{.reason = Reason::kNoMatch, .look = look};
   }
 
   WindowSpec spec;
+  std::vector<Look> later{kStretch, kMaxDatagrams};
   std::uint64_t verdicts = 0;
   std::uint64_t packets = 0;
 };
@@ -34,8 +40,12 @@ void run(std::span<const std::uint8_t> input) {
   Tally tally;
   tally.spec = {static_cast<WindowKind>(input.size() % 2),
                 static_cast<std::uint8_t>(input.size() / 2 % kMaxWindowLength + 1)};
+  if (tally.spec.length < kMaxWindowLength)
+    tally.later.insert(tally.later.begin(), kMaxWindowLength);
+  ShadowPool shadow({{WindowKind::kData, kMaxWindowLength}, kMaxDatagrams}, 2, 4);
   Pipeline pipeline({.flows = 4, .openings = 2}, tally);
   pipeline.use(&tally);
+  pipeline.use_shadow(&shadow);
   Instant now;
   std::uint64_t tracked = 0;
   while (input.size() > 2) {

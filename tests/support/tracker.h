@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -24,11 +25,38 @@ class FirstSizeClassifier final : public Classifier {
   WindowSpec window_;
 };
 
+// Has looks at 6 and 10 packets, and at rhythm. A window's look names a flow by the first size in
+// it that is named below, and a look at rhythm if most gaps are from 5 to 40 ms. The score sums up
+// all that the look read.
+class LookingClassifier final : public Classifier {
+ public:
+  static constexpr int kNamed = 200;
+  static constexpr int kAlsoNamed = 201;
+  static constexpr int kWaiting = 100;  // at the first look only, and for want of another name
+  static constexpr int kLarge = 300;    // as the first size
+  static constexpr int kCall = 1;
+
+  explicit LookingClassifier(WindowKind kind = WindowKind::kData) : kind_(kind) {}
+
+  WindowSpec window() const override { return {kind_, 6}; }
+  std::span<const Look> later_looks() const override { return kLater; }
+  Finding first_look(const Observation& window) const override;
+  std::optional<Verdict> later_look(Look look, const Trace& trace) const override;
+
+ private:
+  static constexpr std::array<Look, 4> kLater{10, 32, 64, 96};
+
+  WindowKind kind_;
+};
+
 struct TrackedFlow {
   Flow flow;
   Observation packets;
   Observation data;
   std::uint64_t packets_at_verdict = 0;
+  std::shared_ptr<const Opening> opening;  // of a verdict that names no class
+  std::shared_ptr<const Opening> trial;
+  int trials = 0;  // lost ones too
   std::optional<EndReason> end;
 
   Sizes packet_sizes() const {
@@ -61,6 +89,7 @@ class Tracker final : FlowSink {
  private:
   void on_verdict(FlowSlot slot, const Flow& flow, const Opening* opening) override;
   void on_end(FlowSlot slot, const Flow& flow, EndReason reason) override;
+  void on_trial(const Flow& flow, const Opening* opening) override;
 
   FirstSizeClassifier classifier_;
   Pipeline pipeline_;
