@@ -38,7 +38,7 @@ class SampleLabeller {
   void end_slot(FlowSlot slot) { pipeline_.end_flow(slot, EndReason::kShutdown); }
   void on_end(FlowSlot slot, const LabelledFlow& labelled);
 
-  std::unique_ptr<Labeller> labeller_ = dpi_labeller(kSampledPackets);
+  std::unique_ptr<Labeller> labeller_ = dpi_labeller(/*sampled=*/true);
   LabellingSink sink_{labeller_.get(), std::bind_front(&SampleLabeller::on_end, this)};
   Pipeline pipeline_;
   OnLabel on_label_;

@@ -8,6 +8,7 @@
 
 #include <ndpi_api.h>
 
+#include "cli/labels/call_media.h"
 #include "cli/labels/dpi_packet.h"
 #include "cli/labels/labeller.h"
 
@@ -29,6 +30,20 @@ constexpr std::array<std::string_view, 12> kUnmistakable{
 // About a segment. Past so much of a TCP stream, a cut hides nothing that would name it.
 constexpr std::size_t kEnoughOfStream = 1200;
 
+constexpr std::string_view kCall = "rtp";
+
+// What libndpi may call a UDP flow that goes on to carry RTP.
+constexpr std::array<std::string_view, 6> kBeforeMedia{"", kUnnamed, kCall, "dtls", "rtcp", "stun"};
+
+// Its names for apps whose calls may show none.
+constexpr std::array<std::uint16_t, 16> kCallingApps{
+    NDPI_PROTOCOL_DISCORD,    NDPI_PROTOCOL_HANGOUT_DUO,     NDPI_PROTOCOL_IAX,
+    NDPI_PROTOCOL_IMO,        NDPI_PROTOCOL_KAKAOTALK_VOICE, NDPI_PROTOCOL_SIGNAL,
+    NDPI_PROTOCOL_SKYPE_CALL, NDPI_PROTOCOL_SKYPE_TEAMS,     NDPI_PROTOCOL_SNAPCHAT_CALL,
+    NDPI_PROTOCOL_TEAMSPEAK,  NDPI_PROTOCOL_TELEGRAM,        NDPI_PROTOCOL_VIBER,
+    NDPI_PROTOCOL_WEBEX,      NDPI_PROTOCOL_WHATSAPP,        NDPI_PROTOCOL_WHATSAPP_CALL,
+    NDPI_PROTOCOL_ZOOM};
+
 struct FreeNdpi {
   void operator()(ndpi_detection_module_struct* module) const {
     ndpi_exit_detection_module(module);
@@ -38,8 +53,8 @@ struct FreeNdpi {
 
 class DpiLabeller final : public Labeller {
  public:
-  explicit DpiLabeller(std::uint64_t most_packets)
-      : most_packets_(most_packets), module_(ndpi_init_detection_module(ndpi_no_prefs)) {
+  explicit DpiLabeller(bool sampled)
+      : sampled_(sampled), module_(ndpi_init_detection_module(ndpi_no_prefs)) {
     if (!module_) throw std::runtime_error("libndpi failed to start");
     NDPI_PROTOCOL_BITMASK all;
     NDPI_BITMASK_SET_ALL(all);
@@ -51,29 +66,19 @@ class DpiLabeller final : public Labeller {
     if (outcome.slot >= flows_.size()) flows_.resize(outcome.slot + 1);
     Inspection& flow = flows_[outcome.slot];
     if (flow.settled) return;
-    if (!flow.state) {
-      flow.state.reset(static_cast<ndpi_flow_struct*>(ndpi_calloc(1, SIZEOF_FLOW_STRUCT)));
-      flow.number = flows_begun_++;
-      // It would name HTTP after the usual protocol of the port. For UDP, that guess only chooses
-      // the dissector to try first.
-      flow.state->protocol_id_already_guessed = outcome.packet.key.protocol == Protocol::kTcp;
-    }
     const Packet& packet = outcome.packet;
-    flow.note(frame, packet);
-
-    build_dpi_packet(frame, packet, flow.number, shown_);
-    const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(frame.time);
-    const ndpi_protocol found = ndpi_detection_process_packet(
-        module_.get(), flow.state.get(), shown_.data(), static_cast<std::uint16_t>(shown_.size()),
-        static_cast<std::uint64_t>(milliseconds.time_since_epoch().count()));
-    const bool is_tcp = packet.key.protocol == Protocol::kTcp;
-    if (found.app_protocol != NDPI_PROTOCOL_UNKNOWN ||
-        flow.packets >= std::min(most_packets_, is_tcp ? kMostTcpPackets : kMostUdpPackets)) {
-      conclude(flow);
-    }
+    flow.udp = packet.key.protocol == Protocol::kUdp;
+    ++flow.packets;
+    if (flow.udp) flow.media.see(frame, packet);
+    if (!flow.inspected) inspect(flow, frame, packet);
+    const bool last = sampled_ && flow.packets == kSampledPackets;
+    if (flow.media.found() || last || (flow.inspected && !flow.may_become_call()))
+      settle(flow, /*seen_to_end=*/!last);
   }
 
-  std::string_view settled_label(FlowSlot slot) const override { return flows_[slot].label; }
+  std::string_view settled_label(FlowSlot slot) const override {
+    return flows_[slot].settled ? flows_[slot].label : std::string_view();
+  }
 
   std::set<std::string> classes() const {
     std::set<std::string> names;
@@ -87,9 +92,13 @@ class DpiLabeller final : public Labeller {
 
   std::string take_label(FlowSlot slot, const Flow& /*flow*/) override {
     Inspection flow = std::exchange(flows_[slot], {});
-    if (!flow.settled) conclude(flow);
+    if (!flow.settled) settle(flow, /*seen_to_end=*/true);
     ++losses_.flows;
-    if (flow.label.empty()) ++(flow.incomplete && !flow.cut ? losses_.incomplete : losses_.cut);
+    if (flow.possible_call) {
+      ++losses_.possible_calls;
+    } else if (flow.label.empty()) {
+      ++(flow.incomplete && !flow.cut ? losses_.incomplete : losses_.cut);
+    }
     return flow.label;
   }
 
@@ -99,6 +108,7 @@ class DpiLabeller final : public Labeller {
   struct Inspection {
     std::unique_ptr<ndpi_flow_struct, FreeNdpi> state;
     std::string label;
+    CallMedia media;
     std::uint64_t packets = 0;
     std::uint32_t number = 0;
     std::array<std::optional<std::uint32_t>, 2> first_seq;  // by sender, from SYN to payload
@@ -107,11 +117,14 @@ class DpiLabeller final : public Labeller {
     bool cut_to_few = false;    // see kFewBytes
     bool incomplete = false;    // some payload is in later fragments, or the first was missed
     bool asks_options = false;  // in a request that was cut, and may be HTTP, RTSP or SIP
+    bool udp = false;
     bool has_stun = false;
+    bool of_calling_app = false;
+    bool possible_call = false;  // and so it has no label
+    bool inspected = false;      // libndpi is done with it
     bool settled = false;
 
     void note(const Frame& frame, const Packet& packet) {
-      ++packets;
       has_stun |= holds_stun_message(frame, packet);
       incomplete |= packet.fragmented;
       std::optional<std::uint32_t>& first = first_seq[packet.sender];
@@ -135,7 +148,54 @@ class DpiLabeller final : public Labeller {
       return (cut_to_few && std::ranges::count(kUnmistakable, found) == 0) ||
              (asks_options && found == "http");
     }
+
+    bool may_become_call() const {
+      return udp && (of_calling_app || std::ranges::count(kBeforeMedia, label) > 0);
+    }
+
+    // For UDP that showed no RTP: whether it has enough of unknown content to pass for a call.
+    bool may_hide_call(bool seen_to_end) const {
+      if (label == kCall) return true;
+      if (of_calling_app) return packets >= kShortestStretch;
+      if (label != "stun" && label != "dtls") return false;
+      if (!has_stun) return media.other_than_dtls() >= kShortestStretch;
+      return !seen_to_end || media.other_than_stun() >= kShortestStretch;
+    }
   };
+
+  void inspect(Inspection& flow, const Frame& frame, const Packet& packet) {
+    if (!flow.state) {
+      flow.state.reset(static_cast<ndpi_flow_struct*>(ndpi_calloc(1, SIZEOF_FLOW_STRUCT)));
+      flow.number = flows_begun_++;
+      // It would name HTTP after the usual protocol of the port. For UDP, that guess only chooses
+      // the dissector to try first.
+      flow.state->protocol_id_already_guessed = packet.key.protocol == Protocol::kTcp;
+    }
+    flow.note(frame, packet);
+
+    build_dpi_packet(frame, packet, flow.number, shown_);
+    const auto milliseconds = std::chrono::floor<std::chrono::milliseconds>(frame.time);
+    const ndpi_protocol found = ndpi_detection_process_packet(
+        module_.get(), flow.state.get(), shown_.data(), static_cast<std::uint16_t>(shown_.size()),
+        static_cast<std::uint64_t>(milliseconds.time_since_epoch().count()));
+    const bool is_tcp = packet.key.protocol == Protocol::kTcp;
+    const std::uint64_t most_tcp_packets = sampled_ ? kWholeSampledPackets : kMostTcpPackets;
+    if (found.app_protocol != NDPI_PROTOCOL_UNKNOWN ||
+        flow.packets >= (is_tcp ? most_tcp_packets : kMostUdpPackets)) {
+      conclude(flow);
+    }
+  }
+
+  void settle(Inspection& flow, bool seen_to_end) const {
+    if (!flow.inspected) conclude(flow);
+    flow.settled = true;
+    if (flow.media.found()) {
+      flow.label = kCall;
+    } else if (flow.udp && flow.may_hide_call(seen_to_end)) {
+      flow.possible_call = true;
+      flow.label.clear();
+    }
+  }
 
   // ndpi_detection_giveup is not called. It adds only guesses, and passes off some as findings.
   void conclude(Inspection& flow) const {
@@ -144,13 +204,18 @@ class DpiLabeller final : public Labeller {
         state.confidence == NDPI_CONFIDENCE_DPI) {
       flow.label = class_of({.master_protocol = state.detected_protocol_stack[1],
                              .app_protocol = state.detected_protocol_stack[0]});
+      const std::uint16_t master = state.detected_protocol_stack[1];
+      flow.of_calling_app =
+          std::ranges::count(kCallingApps, master != NDPI_PROTOCOL_UNKNOWN
+                                               ? master
+                                               : state.detected_protocol_stack[0]) > 0;
       if (flow.doubts(flow.label)) flow.label.clear();
     } else if (flow.has_stun) {
       flow.label = "stun";  // libndpi waits for more messages than many flows have
     } else if (!flow.cut && !flow.incomplete) {
       flow.label = kUnnamed;
     }
-    flow.settled = true;
+    flow.inspected = true;
     flow.state.reset();
   }
 
@@ -171,7 +236,7 @@ class DpiLabeller final : public Labeller {
     return name;
   }
 
-  std::uint64_t most_packets_;
+  bool sampled_;
   std::unique_ptr<ndpi_detection_module_struct, FreeNdpi> module_;
   std::vector<Inspection> flows_;  // by slot
   std::vector<std::uint8_t> shown_;
@@ -181,10 +246,10 @@ class DpiLabeller final : public Labeller {
 
 }  // namespace
 
-std::unique_ptr<Labeller> dpi_labeller(std::uint64_t most_packets) {
-  return std::make_unique<DpiLabeller>(most_packets);
+std::unique_ptr<Labeller> dpi_labeller(bool sampled) {
+  return std::make_unique<DpiLabeller>(sampled);
 }
 
-std::set<std::string> dpi_classes() { return DpiLabeller(0).classes(); }
+std::set<std::string> dpi_classes() { return DpiLabeller(false).classes(); }
 
 }  // namespace flowsieve

@@ -91,9 +91,11 @@ std::string LabelLosses::describe() const {
   if (cut > 0) causes.push_back(fmt::format("{} were cut short by a snap length", cut));
   if (incomplete > 0)
     causes.push_back(fmt::format("{} were fragmented or missed their first payload", incomplete));
+  if (possible_calls > 0)
+    causes.push_back(fmt::format("{} may be calls but show no RTP", possible_calls));
   if (causes.empty()) return "";
-  return fmt::format("libndpi saw too little to label {} of {} flows: {}{}", cut + incomplete,
-                     flows, fmt::join(causes, ", and "),
+  return fmt::format("libndpi saw too little to label {} of {} flows: {}{}",
+                     cut + incomplete + possible_calls, flows, fmt::join(causes, ", and "),
                      cut > 0 ? "; capture whole packets to label them" : "");
 }
 

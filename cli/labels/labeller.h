@@ -10,11 +10,12 @@
 
 namespace flowsieve {
 
-// Flows that got no label because their payload was not all there.
+// Flows that got no label because their payload was not all there, or could not be read.
 struct LabelLosses {
-  std::uint64_t flows = 0;       // all that have ended, labelled or not
-  std::uint64_t cut = 0;         // by a snap length
-  std::uint64_t incomplete = 0;  // in later fragments, or in packets that were missed
+  std::uint64_t flows = 0;           // all that have ended, labelled or not
+  std::uint64_t cut = 0;             // by a snap length
+  std::uint64_t incomplete = 0;      // in later fragments, or in packets that were missed
+  std::uint64_t possible_calls = 0;  // that show no RTP
 
   // For a warning. Empty if there are none.
   std::string describe() const;
@@ -39,9 +40,10 @@ class Labeller {
 };
 
 // By libndpi: the outermost protocol in lower case, or `unknown` where inspection finds none. A
-// flow gets no label if payload that was not captured might have changed it. It settles on a label
-// within `most_packets` packets of a flow.
-std::unique_ptr<Labeller> dpi_labeller(std::uint64_t most_packets = UINT64_MAX);
+// flow gets no label if payload that was not captured might have changed it. The media of a call
+// is `rtp` in any wrapping, and a flow that may hide some gets no label. With `sampled`, it settles
+// within the packets that the daemon samples of a flow.
+std::unique_ptr<Labeller> dpi_labeller(bool sampled = false);
 
 // The classes for which libndpi has a dissector. It never names an app that only runs over these.
 std::set<std::string> dpi_classes();

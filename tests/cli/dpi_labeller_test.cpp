@@ -141,5 +141,45 @@ TEST_F(DpiLabels, NameOneStunMessageOnAnyPort) {
     EXPECT_EQ(label_of(udp_to(port).client(request).frames()), "stun");
 }
 
+Bytes stun_message(std::uint16_t kind, const Bytes& attributes = {}) {
+  return join({be16(kind), be16(attributes.size()), be32(0x2112a442), Bytes(12, 9), attributes});
+}
+
+Bytes rtp_packet(std::size_t sequence) {
+  return join({{0x90, 111}, be16(sequence), be32(960 * sequence), be32(77), Bytes(60, 0xa5)});
+}
+
+// Forty checks of connectivity, and then twenty datagrams.
+Frames after_stun(const std::function<Bytes(std::size_t number)>& payload) {
+  Conversation flow = udp_to(3478);
+  for (int i = 0; i < 20; ++i) flow.client(stun_message(0x0001)).server(stun_message(0x0101));
+  for (std::size_t number = 0; number < 20; ++number) flow.client(payload(number));
+  return flow.frames();
+}
+
+TEST_F(DpiLabels, NameTheMediaOfACallInAnyWrapping) {
+  const Bytes peer = join({be16(0x0012), be16(8), Bytes(8, 1)});
+  const std::vector<std::function<Bytes(const Bytes&)>> wrappings{
+      [](const Bytes& rtp) { return rtp; },
+      [](const Bytes& rtp) { return join({be16(0x4001), be16(rtp.size()), rtp}); },
+      [&](const Bytes& rtp) {
+        return stun_message(0x0016, join({peer, be16(0x0013), be16(rtp.size()), rtp}));
+      },
+      [](const Bytes& rtp) { return join({{5}, Bytes(7), {15}, Bytes(18), rtp}); }};
+  for (const auto& wrap : wrappings) {
+    const Frames call = after_stun([&](std::size_t number) { return wrap(rtp_packet(number)); });
+    EXPECT_EQ(label_of(call), "rtp");
+    EXPECT_EQ(label_of(call, 42 + kSampledDatagramBytes), "rtp");
+  }
+}
+
+TEST_F(DpiLabels, AreStunWithoutMediaAndAbsentWhereThatCannotBeTold) {
+  EXPECT_EQ(label_of(after_stun([](std::size_t /*number*/) { return stun_message(0x0001); })),
+            "stun");
+  EXPECT_EQ(label_of(after_stun([](std::size_t number) { return rtp_packet(1000 * number); })), "");
+  EXPECT_EQ(label_of(after_stun(rtp_packet), 50), "");
+  EXPECT_THAT(labeller->losses().describe(), testing::HasSubstr("2 may be calls"));
+}
+
 }  // namespace
 }  // namespace flowsieve::test

@@ -57,11 +57,21 @@ TEST_F(Samples, GiveALabelAtOnceAndARowAtTheEnd) {
 
 TEST_F(Samples, SettleALabelByTheLastPacketThatIsSampled) {
   Conversation flow = Conversation::tcp().handshake();
-  while (flow.frames().size() < kSampledPackets) flow.client(100);
+  for (std::uint64_t i = 3; i < kSampledPackets; ++i) flow.client(100);
   send(7, flow);
   EXPECT_THAT(labels, ElementsAre(Pair(7, "unknown")));
   labeller.end(7, {5000, 900'000});
   EXPECT_THAT(column("packets"), ElementsAre("5000"));
+}
+
+TEST_F(Samples, OfStunThatOutlastsThemGiveNoLabel) {
+  const Bytes request = join({be16(1), be16(0), be32(0x2112a442), Bytes(12, 9)});
+  Conversation flow = Conversation::udp();
+  for (std::uint64_t i = 0; i < kSampledPackets; ++i) flow.client(request);
+  send(7, flow);
+  labeller.end(7, {5000, 900'000});
+  EXPECT_THAT(labels, IsEmpty()) << "media may have followed";
+  EXPECT_THAT(column("label"), ElementsAre(""));
 }
 
 TEST_F(Samples, OfAFlowThatMissesAPacketGiveNoRow) {
