@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t kTurn = 4096;
 constexpr int kRounds = 9;
+constexpr std::uint32_t kFlows = 1U << 20;
+constexpr std::uint32_t kOpenings = 1U << 18;
 
 double thread_nanoseconds() {
   timespec now{};
@@ -35,14 +37,17 @@ class Variant {
  public:
   Variant(const Setting& setting, const Chain& chain)
       : sampler_(counters_, setting.one_in != 0),
-        pipeline_({.flows = 1U << 20,
-                   .openings = 1U << 18,
+        pipeline_({.flows = kFlows,
+                   .openings = kOpenings,
                    .hash_seed = replay_options().hash_seed,
                    .sample_one_in = setting.one_in},
                   recorder_) {
     pipeline_.use(&chain);
     recorder_.use(policy_);
-    if (setting.shadow) sampler_.use(chain.window());
+    if (setting.shadow) {
+      pipeline_.use_shadow(&shadow_.emplace(LastLooks::of(chain), kOpenings, kFlows));
+      sampler_.use(shadow_->looks());
+    }
     drain();
   }
 
@@ -72,6 +77,7 @@ class Variant {
   Policy policy_;
   Sampler sampler_;
   Recorder recorder_{counters_, sampler_};
+  std::optional<ShadowPool> shadow_;
   Pipeline pipeline_;
   std::array<FlowEvent, kMaxBurst> events_;
   double nanoseconds_ = 0;

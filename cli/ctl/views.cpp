@@ -12,7 +12,7 @@ namespace flowsieve {
 namespace {
 
 constexpr std::string_view kEventColumns =
-    "{:<12} {:<7} {:<5} {:<22} {:<22} {:>8} {:>9} {:<10} {:<10} {}\n";
+    "{:<12} {:<7} {:<5} {:<22} {:<22} {:>8} {:>9} {:<10} {:<10} {:>4} {}\n";
 constexpr std::string_view kClassColumns = "{:<14} {:>10} {:>10} {:>12} {:>10}  {}\n";
 constexpr std::string_view kLimitColumns = "  {:<24} {:>7} {:>8} {:>10} {:>8}  {:<20} {}\n";
 
@@ -238,7 +238,7 @@ std::string top_view(const RpcValue& before, const RpcValue& now) {
 
 std::string event_header() {
   return fmt::format(kEventColumns, "time (UTC)", "event", "proto", "client", "server", "packets",
-                     "bytes", "class", "reason", "action");
+                     "bytes", "class", "reason", "look", "action");
 }
 
 std::string event_row(const RpcValue& event) {
@@ -254,7 +254,8 @@ std::string event_row(const RpcValue& event) {
                      endpoint_of(event, "dest_ip", "dest_port"),
                      count_in(flow, "pkts_toserver") + count_in(flow, "pkts_toclient"),
                      count_in(flow, "bytes_toserver") + count_in(flow, "bytes_toclient"),
-                     text_in(event, "class"), text_in(event, "reason"), text_in(event, "action"));
+                     text_in(event, "class"), text_in(event, "reason"),
+                     event.contains("look") ? event["look"].dump() : "", text_in(event, "action"));
 }
 
 }  // namespace flowsieve

@@ -99,9 +99,24 @@ bool ModelMonitor::take_batch(bool with_trials) {
   return more;
 }
 
-std::optional<ClassId> ModelMonitor::ShadowComparison::classify(const ShadowTrial& trial) const {
-  if (trial.model != active || trial.window != candidate->window()) return std::nullopt;
-  return judge(trial.observation, *candidate).class_id;
+std::optional<Verdict> ModelMonitor::ShadowComparison::verdict_on(const ShadowTrial& trial) const {
+  if (trial.model != active || trial.looks != LastLooks::of(*candidate)) return std::nullopt;
+  return judge(trial.opening.trace(trial.looks.window.kind), *candidate);
+}
+
+void ModelMonitor::ShadowComparison::compare(const ShadowTrial& trial) {
+  if (const auto verdict = verdict_on(trial))
+    ++(verdict->class_id == trial.verdict.class_id ? agreed : differed);
+}
+
+Prediction ModelMonitor::ShadowComparison::predict(const ShadowTrial& trial) const {
+  const auto verdict = verdict_on(trial);
+  return verdict && verdict->judged() ? Prediction{rates, verdict->class_id} : Prediction{};
+}
+
+Prediction ModelMonitor::prediction_of(const Flow& flow) const {
+  if (!flow.verdict.judged() || !by_number_.contains(flow.model)) return {};
+  return {by_number_.at(flow.model)->rates, flow.verdict.class_id};
 }
 
 // The candidate runs outside the lock, since it may be slow.
@@ -109,29 +124,26 @@ void ModelMonitor::examine(const SampleBatch& batch) {
   std::unique_lock lock(mutex_);
   const std::shared_ptr<ShadowComparison> comparison = comparison_;
   lock.unlock();
-  std::vector<Predictions> predictions(batch.samples.size());
+  std::vector<Prediction> predictions;
   if (comparison) {
-    for (const ShadowTrial& trial : batch.trials) {
-      if (const auto called = comparison->classify(trial))
-        ++(called == trial.called ? comparison->agreed : comparison->differed);
-    }
-    for (std::size_t at = 0; at < predictions.size(); ++at) {
-      const std::optional<ShadowTrial>& trial = batch.samples[at].trial;
-      if (const auto called = trial ? comparison->classify(*trial) : std::nullopt)
-        predictions[at].back() = {comparison->rates, *called};
-    }
+    for (const ShadowTrial& trial : batch.trials) comparison->compare(trial);
+    for (const ShadowTrial& trial : batch.sampled_trials)
+      predictions.push_back(comparison->predict(trial));
   }
 
   lock.lock();
   sampled_.age(present_instant());
-  for (std::size_t at = 0; at < predictions.size(); ++at) {
-    const Sample& sample = batch.samples[at];
+  if (comparison) comparison->sampled.age(present_instant());
+  auto prediction = predictions.begin();
+  for (const Sample& sample : batch.samples) {
     const Flow& flow = sample.flow;
-    if (sample.kind == SampleKind::kPacket && flow.packets() == 1) sampled_.begin(flow);
-    if (sample.kind != SampleKind::kVerdict) continue;
-    if (flow.verdict.judged() && by_number_.contains(flow.model))
-      predictions[at].front() = {by_number_.at(flow.model)->rates, flow.verdict.class_id};
-    sampled_.add_verdict(flow, std::move(predictions[at]));
+    const bool first = sample.kind == SampleKind::kPacket && flow.packets() == 1;
+    if (first) sampled_.begin(flow);
+    if (sample.kind == SampleKind::kVerdict) sampled_.add_verdict(flow, prediction_of(flow));
+    if (!comparison) continue;
+    if (first) comparison->sampled.begin(flow);
+    if (sample.kind == SampleKind::kTrial) comparison->sampled.add_verdict(flow, *prediction++);
+    if (sample.kind == SampleKind::kNoTrial) comparison->sampled.add_verdict(flow, {});
   }
   look_for_breaches();
 }
@@ -147,8 +159,11 @@ std::size_t ModelMonitor::take_feedback(std::vector<Feedback> reports,
 
   std::unique_lock lock(mutex_);
   std::size_t accepted = 0;
-  for (auto& [community_id, id, name] : reports)
-    accepted += sampled_.label(community_id, id, {std::move(name), known ? known_ : nullptr});
+  for (auto& [community_id, id, name] : reports) {
+    const TrueClass truth{std::move(name), known ? known_ : nullptr};
+    const bool for_shadow = comparison_ && comparison_->sampled.label(community_id, id, truth);
+    accepted += sampled_.label(community_id, id, truth) || for_shadow;
+  }
   feedback_accepted_ += accepted;
   feedback_ignored_ += reports.size() - accepted;
   look_for_breaches();
@@ -165,8 +180,11 @@ NeededClasses ModelMonitor::needed_classes(const ClassSet& known) const {
 // For any thread that holds `mutex_`.
 void ModelMonitor::look_for_breaches() {
   const std::size_t before = breaches_.size();
-  for (const auto& [model, statistics] : by_id_)
-    statistics->rates->find_breaches(sampled_.pending_flows(), breaches_);
+  for (const auto& [model, statistics] : by_id_) {
+    const bool of_shadow = comparison_ && comparison_->rates == statistics->rates;
+    const SampledFlows& flows = of_shadow ? comparison_->sampled : sampled_;
+    statistics->rates->find_breaches(flows.pending_flows(), breaches_);
+  }
   if (breaches_.size() > before)
     boost::asio::post(control_io_, [this] { suspend_broken_classes(); });
 }

@@ -84,9 +84,12 @@ class ModelMonitor final : public EventListener {
     std::uint64_t trials_lost_before;
     std::atomic<std::uint64_t> agreed = 0;
     std::atomic<std::uint64_t> differed = 0;
+    SampledFlows sampled;  // its own, since its verdicts may come later; under `mutex_`
 
     // Nothing for a trial that is left over from an earlier comparison.
-    std::optional<ClassId> classify(const ShadowTrial& trial) const;
+    std::optional<Verdict> verdict_on(const ShadowTrial& trial) const;
+    void compare(const ShadowTrial& trial);
+    Prediction predict(const ShadowTrial& trial) const;
   };
 
   std::shared_ptr<ModelStatistics> statistics_of(const Deployment& deployment) const;
@@ -94,6 +97,7 @@ class ModelMonitor final : public EventListener {
   void run(const std::stop_token& stop);
   bool take_batch(bool with_trials);  // says whether more is waiting
   void examine(const SampleBatch& batch);
+  Prediction prediction_of(const Flow& flow) const;
   void look_for_breaches();
   void suspend_broken_classes();
   void announce(std::string_view type, const std::string& model, const std::string& name,

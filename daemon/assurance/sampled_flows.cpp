@@ -23,15 +23,14 @@ void SampledFlows::begin(const Flow& flow) {
   count_or_keep(key, {flow_id(flow)});
 }
 
-void SampledFlows::add_verdict(const Flow& flow, Predictions predictions) {
+void SampledFlows::add_verdict(const Flow& flow, Prediction prediction) {
   const std::uint64_t key = key_of(CommunityId(flow.key).view());
   std::optional<Entry> entry = take(key);
   if (!entry || entry->id != flow_id(flow)) entry = {flow_id(flow)};
-  for (const Prediction& prediction : predictions) {
-    if (prediction.rates) prediction.rates->count_sampled();
-  }
-  entry->predictions = std::move(predictions);
-  if (flow.verdict.judged()) count_or_keep(key, std::move(*entry));
+  if (!prediction.rates) return;
+  prediction.rates->count_sampled();
+  entry->prediction = std::move(prediction);
+  count_or_keep(key, std::move(*entry));
 }
 
 bool SampledFlows::label(std::string_view community_id, std::optional<std::uint64_t> id,
@@ -54,7 +53,7 @@ void SampledFlows::age(Instant now) {
 std::optional<SampledFlows::Entry> SampledFlows::take(std::uint64_t key) {
   for (Generation* generation : {&young_, &old_}) {
     if (const auto node = generation->entries.extract(key)) {
-      generation->pending -= !node.mapped().predictions;
+      generation->pending -= !node.mapped().prediction;
       return std::move(node.mapped());
     }
   }
@@ -62,12 +61,10 @@ std::optional<SampledFlows::Entry> SampledFlows::take(std::uint64_t key) {
 }
 
 void SampledFlows::count_or_keep(std::uint64_t key, Entry entry) {
-  if (entry.predictions && entry.truth) {
-    for (const Prediction& prediction : *entry.predictions) {
-      if (prediction.rates) prediction.rates->add(prediction.class_id, *entry.truth);
-    }
+  if (entry.prediction && entry.truth) {
+    entry.prediction->rates->add(entry.prediction->class_id, *entry.truth);
   } else {
-    young_.pending += !entry.predictions;
+    young_.pending += !entry.prediction;
     young_.entries.emplace(key, std::move(entry));
   }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <optional>
 #include <unordered_map>
 
@@ -15,16 +14,13 @@ struct Prediction {
   ClassId class_id{};
 };
 
-// The active model's and the shadow's.
-using Predictions = std::array<Prediction, 2>;
-
 // Joins the verdicts on sampled flows with the feedback on them, whichever comes first. Only flows
 // that the daemon picked at random count, so that a labeller's choice of flows cannot bias the
 // rates.
 class SampledFlows {
  public:
   void begin(const Flow& flow);
-  void add_verdict(const Flow& flow, Predictions predictions);
+  void add_verdict(const Flow& flow, Prediction prediction);
 
   // Says whether that is a sampled flow that had no label yet. `id` tells apart the flows that
   // share a Community ID; without it, the latest is meant.
@@ -38,13 +34,13 @@ class SampledFlows {
  private:
   struct Entry {
     std::uint64_t id;
-    std::optional<Predictions> predictions;
+    std::optional<Prediction> prediction;
     std::optional<TrueClass> truth;
   };
 
   struct Generation {
     std::unordered_map<std::uint64_t, Entry> entries;  // by a hash of the Community ID
-    std::uint64_t pending = 0;                         // those without predictions
+    std::uint64_t pending = 0;                         // those without a prediction
   };
 
   std::optional<Entry> take(std::uint64_t key);

@@ -102,9 +102,23 @@ struct Dataplane::Parts {
   struct Installed {
     Plan plan;
     Limiters limiters;
+    std::vector<std::shared_ptr<ShadowPool>> shadow_pools;  // by worker; null without a shadow
   };
 
   explicit Parts(DataplaneOptions chosen) : options(std::move(chosen)) {}
+
+  // The flows in them go on being recorded, unless the shadow's looks change.
+  std::vector<std::shared_ptr<ShadowPool>> shadow_pools_for(const Plan& plan) const {
+    if (plan.shadow_looks && plan.shadow_looks == installed->plan.shadow_looks)
+      return installed->shadow_pools;
+    std::vector<std::shared_ptr<ShadowPool>> pools(options.workers);
+    for (unsigned index = 0; plan.shadow_looks && index < options.workers; ++index) {
+      pools[index] =
+          std::make_shared<ShadowPool>(*plan.shadow_looks, options.pending_flows / options.workers,
+                                       options.flows / options.workers);
+    }
+    return pools;
+  }
 
   void ask(Worker& worker, const Mailbox::Job& job) const {
     worker.mailbox().post(job);
@@ -177,9 +191,13 @@ Dataplane::~Dataplane() { stop(); }
 
 void Dataplane::install(Plan plan) {
   Limiters limiters(plan.policy, parts_->options.workers, parts_->installed->limiters);
+  auto shadow_pools = parts_->shadow_pools_for(plan);
   auto next = std::make_unique<const Parts::Installed>(
-      Parts::Installed{std::move(plan), std::move(limiters)});
-  parts_->tell_all([&](Worker& worker) { worker.use(next->plan, next->limiters); });
+      Parts::Installed{std::move(plan), std::move(limiters), std::move(shadow_pools)});
+  parts_->ask_all([&](std::size_t i) {
+    parts_->workers[i]->use(next->plan, next->limiters, next->shadow_pools[i].get());
+    return true;
+  });
   parts_->installed = std::move(next);
 }
 
@@ -269,6 +287,7 @@ bool Dataplane::take_samples(SampleBatch& batch, SampleRequest wanted) {
   batch.samples.clear();
   batch.bytes.clear();
   batch.trials.clear();
+  batch.sampled_trials.clear();
   bool more = false;
   for (const auto& worker : parts_->workers) more |= worker->sampler().take(batch, wanted);
   return more;

@@ -49,8 +49,8 @@ struct Plan {
   ModelId model{};
   Policy policy;
   Mode mode = Mode::kObserve;
-  std::optional<WindowSpec> shadow_window;  // set while a shadow model wants trials
-  std::shared_ptr<VerdictMemory> memory;    // the same in every plan
+  std::optional<LastLooks> shadow_looks;  // set while a shadow model wants trials
+  std::shared_ptr<VerdictMemory> memory;  // the same in every plan
 };
 
 }  // namespace flowsieve

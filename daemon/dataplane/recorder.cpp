@@ -15,7 +15,7 @@ void Recorder::on_verdict(FlowSlot /*slot*/, const Flow& flow, const Opening* op
     ++counters_.verdict_delays[std::ranges::count_if(kVerdictDelays, longer)];
     counters_.verdict_delay_sum += delay;
   }
-  sampler_.on_verdict(flow, opening);
+  sampler_.on_verdict(flow);
   stage(flow, std::nullopt);
 }
 

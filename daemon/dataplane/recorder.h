@@ -28,6 +28,9 @@ class Recorder final : public FlowSink {
   void on_sample(const Flow& flow, const Frame& frame, Direction direction) override {
     sampler_.on_packet(flow, frame, direction);
   }
+  void on_trial(const Flow& flow, const Opening* opening) override {
+    sampler_.on_trial(flow, opening);
+  }
 
   // It shares the ring with the events, so that it cannot overtake its flow's end. If the ring is
   // full, the next record makes up for it.
@@ -78,7 +81,7 @@ class InterimSweep {
     for (; cursor_ < std::min(end, table.slot_end()); ++cursor_) {
       const FlowEntry& flow = table[cursor_];
       if (flow.live() && !flow.pending() && !flow.tcp.closed() && time - flow.last < 2 * period_ &&
-          time - table.remainder(cursor_).start >= period_) {
+          time - table.remainder(cursor_).start() >= period_) {
         report(table.flow(cursor_));
       }
     }

@@ -14,7 +14,8 @@ Sampler::Sampler(WorkerCounters& counters, bool sampling)
     : counters_(counters),
       samples_(sampling ? kQueuedSamples : 1),
       bytes_(sampling ? kQueuedSampleBytes : 1),
-      trials_(kQueuedTrials) {}
+      trials_(kQueuedTrials),
+      sampled_trials_(sampling ? kQueuedTrials : 1) {}
 
 // The first packet is always passed on, since feedback on a flow may come before its verdict.
 void Sampler::on_packet(const Flow& flow, const Frame& frame, Direction direction) {
@@ -34,18 +35,19 @@ void Sampler::on_packet(const Flow& flow, const Frame& frame, Direction directio
         .clock = frame.clock});
 }
 
-void Sampler::pass_on_verdict(const Flow& flow, const Opening* opening) {
-  std::optional<ShadowTrial> trial;
-  if (shadow_window_ && flow.verdict.judged() && !flow.recalled) {
-    const bool fits = trials_.write_available() > 0;
-    counters_.trials_lost += !fits;
-    if (fits || flow.sampled) {
-      trial = {opening->observe(*shadow_window_), *shadow_window_, flow.verdict.class_id,
-               flow.model};
-    }
-    if (fits) trials_.push(*trial);
+void Sampler::on_trial(const Flow& flow, const Opening* opening) {
+  const bool judged = flow.verdict.judged();
+  bool audited = false;
+  // The shadow's window may have payload where the active model's had none.
+  if (opening != nullptr && (judged || !obstacle(opening->observe(shadow_looks_.window)))) {
+    const ShadowTrial trial{*opening, shadow_looks_, flow.verdict, flow.model};
+    counters_.trials_lost += !trials_.push(trial);
+    audited = flow.sampled && samples_.write_available() > 0 && sampled_trials_.push(trial);
+  } else {
+    counters_.trials_lost += judged;
   }
-  if (flow.sampled) push({.flow = flow, .kind = SampleKind::kVerdict, .trial = trial});
+  if (flow.sampled)
+    push({.flow = flow, .kind = audited ? SampleKind::kTrial : SampleKind::kNoTrial});
 }
 
 bool Sampler::take(SampleBatch& batch, SampleRequest wanted) {
@@ -56,6 +58,7 @@ bool Sampler::take(SampleBatch& batch, SampleRequest wanted) {
     const std::size_t start = batch.bytes.size();
     batch.bytes.resize(start + sample.size);
     if (sample.size > 0) bytes_.pop(&batch.bytes[start], sample.size);
+    if (sample.kind == SampleKind::kTrial) sampled_trials_.pop(batch.sampled_trials.emplace_back());
   }
   if (!wanted.trials) return samples_.read_available() > 0;
   const std::size_t start = batch.trials.size();

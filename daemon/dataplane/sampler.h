@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 #include <vector>
 
 #include <boost/lockfree/spsc_queue.hpp>
@@ -11,21 +10,20 @@
 
 namespace flowsieve {
 
-// A flow at its verdict, in the window that the shadow model reads.
+// A flow that has its verdict, with all that the shadow model reads of it.
 struct ShadowTrial {
-  Observation observation;
-  WindowSpec window;
-  ClassId called{};  // by the active model
+  Opening opening;
+  LastLooks looks;  // that it was recorded for
+  Verdict verdict;  // of the active model
   ModelId model{};
 };
 
-enum class SampleKind : std::uint8_t { kPacket, kVerdict, kEnd };
+enum class SampleKind : std::uint8_t { kPacket, kVerdict, kTrial, kNoTrial, kEnd };
 
 // Something that happened to a sampled flow. One flow's samples come in order.
 struct Sample {
   Flow flow;
   SampleKind kind = SampleKind::kPacket;
-  std::optional<ShadowTrial> trial;  // of a verdict
 
   // Of a packet.
   Direction direction{};
@@ -43,8 +41,9 @@ struct SampleRequest {
 
 struct SampleBatch {
   std::vector<Sample> samples;
-  std::vector<std::uint8_t> bytes;  // the packets, one after another
-  std::vector<ShadowTrial> trials;  // of all flows, sampled or not
+  std::vector<std::uint8_t> bytes;          // the packets, one after another
+  std::vector<ShadowTrial> trials;          // of all flows, sampled or not
+  std::vector<ShadowTrial> sampled_trials;  // one for each sample of the kind kTrial, in order
 };
 
 // One worker's end of the audit and of a shadow model. It only copies. What finds its queue full is
@@ -53,13 +52,14 @@ class Sampler {
  public:
   Sampler(WorkerCounters& counters, bool sampling);
 
-  void use(std::optional<WindowSpec> shadow_window) { shadow_window_ = shadow_window; }
+  void use(LastLooks shadow_looks) { shadow_looks_ = shadow_looks; }
 
   void on_packet(const Flow& flow, const Frame& frame, Direction direction);
-  void on_verdict(const Flow& flow, const Opening* opening) {
-    if (flow.sampled || shadow_window_) [[unlikely]]
-      pass_on_verdict(flow, opening);
+  void on_verdict(const Flow& flow) {
+    if (flow.sampled) [[unlikely]]
+      push({.flow = flow, .kind = SampleKind::kVerdict});
   }
+  void on_trial(const Flow& flow, const Opening* opening);
   void on_end(const Flow& flow) {
     if (flow.sampled && packets_wanted()) [[unlikely]]
       push({.flow = flow, .kind = SampleKind::kEnd});
@@ -70,15 +70,15 @@ class Sampler {
 
  private:
   bool packets_wanted() const { return packets_wanted_.load(std::memory_order_relaxed); }
-  void pass_on_verdict(const Flow& flow, const Opening* opening);
   void push(const Sample& sample) { counters_.samples_lost += !samples_.push(sample); }
 
   WorkerCounters& counters_;
-  std::optional<WindowSpec> shadow_window_;
+  LastLooks shadow_looks_;
   std::atomic<bool> packets_wanted_ = false;
   boost::lockfree::spsc_queue<Sample> samples_;
   boost::lockfree::spsc_queue<std::uint8_t> bytes_;
   boost::lockfree::spsc_queue<ShadowTrial> trials_;
+  boost::lockfree::spsc_queue<ShadowTrial> sampled_trials_;
 };
 
 }  // namespace flowsieve

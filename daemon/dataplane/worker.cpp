@@ -23,6 +23,9 @@ constexpr auto kLongestSleep = kLongestSilence / 5;
 
 constexpr auto kHeartbeatPeriod = 10ms;
 
+// Taps take turns in the order of their packets, give or take this much, which keeps bursts long.
+constexpr auto kTapSlack = 500us;
+
 void parse_frames(Burst& burst) {
   for (std::size_t i = 0; i < burst.size; ++i) {
     burst.outcomes[i].skip = parse(burst.frames[i], burst.outcomes[i].packet);
@@ -48,6 +51,7 @@ Worker::Worker(unsigned index, const DataplaneOptions& options, const PipelineOp
 inline bool Worker::turn() {
   from_ports_ = from_rings_ = 0;
   mode_ = bypassing_.load() ? Mode::kBypass : plan_->mode;
+  pipeline_.set_bypassed(mode_ == Mode::kBypass);
   for (const Queue& queue : queues_) {
     if (!receive(queue, burst_)) continue;
     steer(burst_);
@@ -55,11 +59,15 @@ inline bool Worker::turn() {
     enforce(burst_);
     transmit(burst_);
   }
+  if (stamped_ && index_ == 0) read_until_ = std::min(now_.clock, next_arrival(nullptr));
+  const Instant read_until = stamped_ ? all_.front()->read_until_.load() : now_.clock;
   if (receive_steered(burst_)) {
     classify(burst_);
     enforce(burst_);
     transmit(burst_);
   }
+  // Time moves on only as far as no packet is waiting, so that a backlog keeps its gaps.
+  if (!stamped_ || from_rings_ < kMaxBurst) flow_clock_ = std::max(flow_clock_, read_until);
   transmit_for_others(burst_);
   const bool sweeping = sweep();
   const bool asked = mailbox_.answer();
@@ -88,6 +96,7 @@ void Worker::run() {
 
 inline bool Worker::receive(const Queue& queue, Burst& burst) {
   if (steers_ && queue.port->traits().can_wait && rings_are_crowded()) return false;
+  if (stamped_) now_.until = std::min(next_arrival(&queue), Instant::max() - kTapSlack) + kTapSlack;
   queue.port->receive(queue.number, burst, now_);
   if (burst.size == 0) return false;
   std::uint64_t bytes = 0;
@@ -99,10 +108,20 @@ inline bool Worker::receive(const Queue& queue, Burst& burst) {
   counters_.received += burst.size;
   counters_.received_bytes += bytes;
   // Time is what the frames say, which for a capture is not the machine's.
-  now_.clock = burst.frames[burst.size - 1].clock;
-  now_.time = burst.frames[burst.size - 1].time;
+  if (!live_) {
+    now_.clock = burst.frames[burst.size - 1].clock;
+    now_.time = burst.frames[burst.size - 1].time;
+  }
   parse_frames(burst);
   return true;
+}
+
+Instant Worker::next_arrival(const Queue* but) const {
+  Instant earliest = Instant::max();
+  for (const Queue& queue : queues_) {
+    if (&queue != but) earliest = std::min(earliest, queue.port->next_arrival(now_));
+  }
+  return earliest;
 }
 
 // Takes the packets that other workers have steered here.
@@ -145,6 +164,8 @@ inline void Worker::steer(Burst& burst) {
 // add the other packets that it stands for.
 void Worker::classify(Burst& burst) {
   if (mode_ == Mode::kBypass) return;
+  for (std::size_t i = 0; stamped_ && i < burst.size; ++i)
+    burst.frames[i].clock = flow_clock_ = std::max(flow_clock_, burst.frames[i].clock);
   pipeline_.process_parsed({burst.frames.data(), burst.size}, {burst.outcomes.data(), burst.size});
   for (std::size_t i = 0; i < burst.size; ++i) {
     const Outcome& outcome = burst.outcomes[i];
@@ -198,8 +219,7 @@ inline void Worker::transmit_for_others(Burst& burst) {
 // Ends idle flows and reports long ones, a bounded number at a time.
 inline bool Worker::sweep() {
   recorder_.set_time(now_.time);
-  pipeline_.set_bypassed(mode_ == Mode::kBypass);
-  const bool expiring = pipeline_.expire(now_.clock, kExpiryBudget);
+  const bool expiring = pipeline_.expire(flow_clock_, kExpiryBudget);
   recorder_.publish();
   const bool reporting =
       interim_sweep_.advance(flows(), now_.clock, now_.time, kExpiryBudget,
@@ -290,14 +310,15 @@ void Worker::stop_receiving() {
   doorbell_.unwatch_all();
 }
 
-void Worker::use(const Plan& plan, const Limiters& limiters) {
+void Worker::use(const Plan& plan, const Limiters& limiters, ShadowPool* shadow_pool) {
   plan_ = &plan;
   enforcer_.use(plan.policy, limiters);
   pipeline_.use(plan.classifier.get(), plan.model);
   pipeline_.use(plan.memory);
   pipeline_.use(plan.policy.exemptions);
   recorder_.use(plan.policy);
-  sampler_.use(plan.shadow_window);
+  pipeline_.use_shadow(shadow_pool);
+  sampler_.use(plan.shadow_looks.value_or(LastLooks{}));
 }
 
 void Worker::report(WorkerReport& report) const {

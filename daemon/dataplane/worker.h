@@ -2,6 +2,7 @@
 // only through its rings and its mailbox.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <functional>
@@ -75,7 +76,7 @@ class Worker {
   Sampler& sampler() { return sampler_; }
 
   // The rest is for jobs in the mailbox, or for when the worker is not running.
-  void use(const Plan& plan, const Limiters& limiters);
+  void use(const Plan& plan, const Limiters& limiters, ShadowPool* shadow_pool);
   void report(WorkerReport& report) const;
   const FlowTable& flows() const { return pipeline_.flows(); }
   bool ports_drained() const { return from_ports_ == 0; }
@@ -105,6 +106,7 @@ class Worker {
   void transmit(Burst& burst);
   void transmit_for_others(Burst& burst);
 
+  Instant next_arrival(const Queue* but) const;
   void send_batches();
   void hand_over(Mbufs mbufs, Worker& to, SharedRing<rte_mbuf*>& ring);
   void drop(Mbufs mbufs, Drop reason);
@@ -120,6 +122,8 @@ class Worker {
   const Workers& all_;
   const bool live_ = ports_.front()->traits().live;
   const bool steers_ = options_.workers > 1 && !ports_.front()->traits().steered;
+  const bool stamped_ =
+      std::ranges::any_of(ports_, [](const auto& port) { return port->traits().stamped; });
   const bool bridging_ = options_.attachment == Attachment::kBridge;
   std::vector<Queue> queues_;
   bool ports_notify_ = true;
@@ -127,6 +131,7 @@ class Worker {
   const Plan* plan_ = nullptr;
   Mode mode_ = Mode::kObserve;
   Now now_;
+  Instant flow_clock_;      // of the pipeline; behind `now_` while stamped packets wait
   Duration time_offset_{};  // from the steady clock to the time of day
   Instant next_heartbeat_;
   std::size_t from_ports_ = 0;  // packets in this turn
@@ -147,6 +152,8 @@ class Worker {
   SharedRing<rte_mbuf*> inbox_{kHandOffRingSize};   // of flows that this worker owns
   SharedRing<rte_mbuf*> outbox_{kHandOffRingSize};  // to send for workers without a transmit queue
   alignas(64) std::atomic<Instant> last_heartbeat_ = Instant::max();
+  // Of the first worker, which reads all stamped ports: it has handed on what arrived before this.
+  alignas(64) std::atomic<Instant> read_until_;
   alignas(64) std::atomic<bool> bypassing_ = false;
   Doorbell doorbell_;
   Mailbox mailbox_{doorbell_};

@@ -52,6 +52,12 @@ std::optional<std::string> check_treatment(const Deployment& deployment, const M
   if (action == Action::kPass) return std::nullopt;
   if (action != Action::kMark) require_certificate(deployment, name, action);
   if (!stage->enabled) return "the model never names this class, so the action has no effect";
+  if (stage->turn == Turn::kLast && looks_of(model).size() > 1) {
+    return fmt::format(
+        "{} is named only after the model's last look, and the action misses flows that end sooner",
+        name);
+  }
+  // That share is of the first look, so no fewer end before a later one.
   if (stage->full_window_share >= 0.5) return std::nullopt;
   return fmt::format("{:.0f}% of {} flows end before their verdict, and the action misses those",
                      100 * (1 - stage->full_window_share), name);

@@ -1,5 +1,7 @@
 #include "daemon/deployment/manager.h"
 
+#include <system_error>
+
 #include <fmt/core.h>
 
 #include "daemon/dataplane/reports.h"
@@ -8,12 +10,6 @@
 
 namespace flowsieve {
 namespace {
-
-// A candidate sees each flow at the active model's verdict, so its own window must be full by then.
-bool fills_first(WindowSpec candidate, WindowSpec active) {
-  return candidate.length <= active.length &&
-         (candidate.kind == active.kind || candidate.kind == WindowKind::kPackets);
-}
 
 Deployment prepare_reload(const Flags& flags, const Settings& running,
                           const std::optional<std::string>& model, ClassNames& names) {
@@ -117,7 +113,7 @@ void DeploymentManager::activate(Deployment next) {
     previous_ = std::move(active_);
   }
   active_ = std::move(next);
-  drop_unfit_shadow();
+  if (shadow_ && shadow()->model_id == active_.model_id) shadow_.reset();
   install();
 
   handover_warnings_.clear();
@@ -149,31 +145,23 @@ Loader::Load DeploymentManager::set_shadow(const std::optional<std::string>& mod
       log_notice("no shadow");
     });
   }
-  return [this, path = *model, window = active_.classifier->window(), names = names_]() mutable {
+  return [this, path = *model, names = names_]() mutable {
     Shadow next{std::make_shared<const Model>(read_model(path))};
-    if (!fills_first(next.model->window, window)) {
-      throw std::runtime_error(fmt::format(
-          "{}: its window is not full at the active model's verdict; train it with --window {} "
-          "--packets {}, or reload it without a trial",
-          path, name_of(window.kind), window.length));
-    }
     next.deployment = prepare_deployment({.model = path}, *next.model, names);
     return [this, next, names] {
       names_ = names;
       shadow_ = next;
-      install();
+      try {
+        install();
+      } catch (const std::system_error&) {  // no memory for its pool
+        shadow_.reset();
+        install();
+        throw;
+      }
       log_notice(
           fmt::format("shadow: model {} ({})", shadow()->model_id, shadow()->model_source()));
     };
   };
-}
-
-void DeploymentManager::drop_unfit_shadow() {
-  if (!shadow_) return;
-  if (shadow()->model_id == active_.model_id) return shadow_.reset();
-  if (fills_first(shadow_->model->window, active_.classifier->window())) return;
-  log_warning("the shadow model is stopped: its window is not full at the new model's verdict");
-  shadow_.reset();
 }
 
 Loader::Load DeploymentManager::promote() {
@@ -220,7 +208,8 @@ void DeploymentManager::install() {
   }
   const Mode mode = mode_.get();
   install_({active_.classifier, model, policy_, mode,
-            shadow_ ? std::optional(shadow_->model->window) : std::nullopt, verdicts_->memory()});
+            shadow_ ? std::optional(LastLooks::of(*shadow()->classifier)) : std::nullopt,
+            verdicts_->memory()});
   mode_.confirm(mode);
 }
 

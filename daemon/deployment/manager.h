@@ -85,7 +85,6 @@ class DeploymentManager {
 
   void activate(Deployment next);
   void log_change(std::string_view change) const;
-  void drop_unfit_shadow();
   void note_barred_classes(const ModelRecord& outgoing);
   ModelId add_model(const ModelRecord& record);
   std::vector<std::string> class_list() const;

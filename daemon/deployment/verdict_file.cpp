@@ -28,7 +28,7 @@ struct VerdictFileHeader {
   static constexpr std::array<char, 20> kMagic{"flowsieve verdicts\n"};
 
   std::array<char, 20> magic = kMagic;
-  std::uint32_t format = 1;
+  std::uint32_t format = 2;
   std::uint32_t blocks = 0;
   std::uint32_t clock = 0;  // the memory's
   Time saved;

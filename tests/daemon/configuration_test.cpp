@@ -4,7 +4,7 @@
 #include "daemon/config/notation.h"
 #include "daemon/deployment/deployment.h"
 #include "models/chain/model_file.h"
-#include "tests/support/files.h"
+#include "tests/support/running_daemon.h"
 
 namespace flowsieve::test {
 namespace {
@@ -140,9 +140,21 @@ TEST_F(Configuration, WarnsOfAnActionOnFlowsThatEndBeforeTheirVerdict) {
                               [&](Model& model) {
                                 certify(model);
                                 model.stages[0].full_window_share = share;
+                                if (model.stages[0].turn == Turn::kLast)
+                                  model.stages[0].turn.reset();
                               }),
               "");
     EXPECT_THAT(warnings, testing::Contains(HasSubstr("% of")).Times(share < 0.5 ? 1 : 0));
+  }
+}
+
+TEST_F(Configuration, WarnsOfAnActionOnAClassThatWaitsForAllLooks) {
+  files.write("model.json", model_with_looks());
+  for (const std::string name : {"set-up", "call"}) {
+    nlohmann::json configuration{{"model", "model.json"}};
+    configuration["policy"]["classes"][name]["action"] = "drop";
+    EXPECT_EQ(fault_in(configuration.dump()), "");
+    EXPECT_THAT(warnings, testing::Contains(HasSubstr("last look")).Times(name == "call" ? 0 : 1));
   }
 }
 

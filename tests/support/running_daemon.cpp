@@ -53,6 +53,32 @@ std::string sized_model(const std::map<std::string, std::size_t>& classes) {
   return write_model(model);
 }
 
+std::string model_with_looks() {
+  const auto stage = [](const char* name, const char* feature, std::size_t value, float sigma) {
+    return Stage{.name = name,
+                 .full_window_share = 1,
+                 .threshold = 0.3F,
+                 .gaussian = SupportVectors{
+                     .sigma = sigma,
+                     .coefficients = {1},
+                     .coordinates = {static_cast<float>(value)},
+                     .axes = std::vector<Axis>{{.feature = feature, .scaling = Scaling::kLinear}}}};
+  };
+  Model model{
+      .window = {WindowKind::kData, 6},
+      .certificate = Certificate{},
+      .stages = {stage("bulk", "data1", kBulkSize, 10), stage("late", "data1", 5000, 10),
+                 stage("set-up", "data1", kVoiceSize, 10), stage("call", "sender_interval", 20, 5)},
+      .later_looks = std::vector<LaterLook>{
+          {.packets = 10, .stages = {stage("late", "data9", kBulkSize, 10)}}}};
+  model.stages[2].turn = Turn::kLast;
+  model.stages[3].turn = Turn::kRhythm;
+  model.stages[3].protocol = Protocol::kUdp;
+  for (const Stage& one : model.stages)
+    model.certificate->limits.push_back({.limit = {.called = one.name, .at_most = 0.01}});
+  return write_model(model);
+}
+
 Conversation exchange(std::size_t size, std::uint16_t client_port, int packets) {
   Conversation flow = Conversation::udp();
   flow.from("192.0.2.1", client_port);

@@ -27,6 +27,11 @@ inline constexpr std::size_t kUnknownSize = 700;
 std::string sized_model();
 std::string sized_model(const std::map<std::string, std::size_t>& classes);
 
+// A model file with looks at 6 and 10 data packets, and at rhythm. It names "bulk" by the first
+// payload's size, "late" by the same size in the ninth, and "call" by 20 ms between a side's
+// datagrams, give or take 8. "set-up" begins with kVoiceSize, and waits for the other looks.
+std::string model_with_looks();
+
 // A UDP flow of `packets` datagrams, to and fro.
 Conversation exchange(std::size_t size, std::uint16_t client_port, int packets = 8);
 

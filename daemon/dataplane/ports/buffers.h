@@ -66,14 +66,18 @@ inline std::uint8_t* data_of(const rte_mbuf* mbuf) {
   return static_cast<std::uint8_t*>(mbuf->buf_addr) + mbuf->data_off;
 }
 
+// For the buffers of a stamped port, which have room for it.
+inline Instant& arrival_of(rte_mbuf* mbuf) {
+  return *static_cast<Instant*>(rte_mbuf_to_priv(mbuf));
+}
+
 // Fills the frame of a packet from a live port. It goes field by field, since copying a whole
 // temporary would stall on the narrow stores that made it.
-inline void fill_frame(Frame& frame, const rte_mbuf* mbuf, const Port::Traits& port,
-                       const Now& now) {
+inline void fill_frame(Frame& frame, rte_mbuf* mbuf, const Port::Traits& port, const Now& now) {
   __builtin_prefetch(data_of(mbuf));
   frame.bytes = {data_of(mbuf), mbuf->data_len};
-  frame.time = now.time;
-  frame.clock = now.clock;
+  frame.clock = port.stamped ? arrival_of(mbuf) : now.clock;
+  frame.time = now.time + (frame.clock - now.clock);
   frame.wire_length = mbuf->pkt_len;
   frame.link = port.link;
   frame.segment_size =

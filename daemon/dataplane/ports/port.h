@@ -67,6 +67,7 @@ struct Now {
   Instant clock;
   Time time;
   Instant all_alive_at;  // the last time at which every worker is known to have been running
+  Instant until = Instant::max();  // a stamped port holds back the packets that arrived later
 };
 
 using Mbufs = std::span<rte_mbuf*>;
@@ -90,6 +91,7 @@ class Port {
     Link link = Link::kEthernet;
     std::uint16_t segment_size = Frame::kUnknownSegments;  // of a frame whose mbuf does not say
     bool live = true;       // otherwise frames bring their own time, and no traffic can be held up
+    bool stamped = false;   // it has one queue, and each mbuf says when its packet arrived
     bool steered = false;   // every packet comes on the queue of the worker that owns its flow
     bool can_wait = false;  // its source is a file or a program, which busy workers may hold back
     bool unfinished_checksums = false;  // senders leave them to a NIC that is not there
@@ -109,6 +111,9 @@ class Port {
 
   // Replaces what is in the burst.
   virtual void receive(unsigned queue, Burst& burst, const Now& now) = 0;
+
+  // Of a stamped port: when the packet that it would give next arrived, if one is waiting.
+  virtual Instant next_arrival(const Now& /*now*/) const { return Instant::max(); }
 
   // Only on a queue that exists. Takes all of `mbufs`, and says how many were sent.
   virtual unsigned transmit(unsigned /*queue*/, Mbufs /*mbufs*/) { std::terminate(); }

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <ranges>
 
 #include <gmock/gmock.h>
 
@@ -227,6 +228,64 @@ TEST_F(AuditedLink, TriesAShadowModelWithoutActingAndPromotesIt) {
   EXPECT_THAT(daemon->ctl({"promote"}).err, HasSubstr("voice is suspended"));
   EXPECT_EQ(daemon->status()["model"]["source"], candidate);
   EXPECT_EQ(daemon->status()["shadow"], Json());
+}
+
+TEST_F(AuditedLink, AuditsAShadowThatLooksFurtherThanTheActiveModel) {
+  bridge_sampling();
+  ASSERT_EQ(daemon->ctl({"shadow", files.write("candidate.json", model_with_looks())}).status, 0);
+  std::vector<Conversation> flows;
+  while (flows.size() < 30) flows.push_back(exchange(kUnknownSize, ++last_port));
+  const auto send_from = [&](std::size_t first) {
+    std::vector<Bytes> frames;
+    for (const Conversation& flow : flows) {
+      for (const TestFrame& frame : flow.frames() | std::views::drop(first))
+        frames.push_back(frame.bytes);
+    }
+    send(frames);
+  };
+  send_from(0);
+  EXPECT_EQ(report_all_as("game"), 30);
+  EXPECT_EQ(daemon->count("/shadow/compared"), 0) << "its later looks are still to come";
+
+  for (Conversation& flow : flows) {
+    for (int i = 0; i < 45; ++i) flow.client(kBulkSize).server(kBulkSize);
+  }
+  send_from(8);
+  ASSERT_TRUE(eventually([&] { return daemon->count("/shadow/compared") == 30; }));
+  EXPECT_TRUE(
+      eventually([&] { return daemon->status()["shadow"]["audit"]["suspended"] == Json{"late"}; }));
+  EXPECT_EQ(daemon->count("/shadow/skipped"), 0);
+}
+
+TEST_F(AuditedLink, KeepsAllThatTheLooksReadAndLittlePayload) {
+  bridge_sampling();
+  start_audit();
+  Connection samples = Connection::to_path(daemon->files().path("audit.sock"));
+  samples.call("samples");
+  ASSERT_TRUE(eventually([&] { return daemon->count("/audit/takers") == 2; }));
+  Conversation download = Conversation::tcp().handshake();
+  for (int size = 1001; size <= 1020; ++size) download.server(size).client(0).client(0);
+  std::vector<Bytes> frames;
+  for (const Conversation& flow : {download, exchange(kBulkSize, 1, 100)}) {
+    for (const TestFrame& frame : flow.frames()) frames.push_back(frame.bytes);
+  }
+  send(frames);
+  for (std::size_t seen = 0; seen < frames.size(); ++seen) {
+    const Json sample = Json::parse(samples.line().value())["params"];
+    if (sample["length"] < 1000) continue;
+    EXPECT_EQ(sample["frame"].get<std::string>().size() > 200, sample["packets"] <= 32) << sample;
+  }
+
+  daemon->stop();
+  daemon.reset();
+  audit->wait();
+  std::map<std::string, CsvRow> rows;
+  for (const CsvRow& row : csv_rows(read_file(files.path("table/audit-00000001.csv")))) {
+    if (row.at("dest_port") == "443") rows[row.at("proto")] = row;
+  }
+  EXPECT_EQ(rows["TCP"]["data16"], "-1016");
+  EXPECT_EQ(split(rows["UDP"]["datagrams"], ' ').size(), kMaxDatagrams);
+  EXPECT_EQ(split(rows["UDP"]["gaps"], ' ').size(), kMaxDatagrams);
 }
 
 TEST_F(AuditedLink, LetsTheAuditSendFeedbackAndNothingElse) {

@@ -1,4 +1,7 @@
 // A tap on a host's own interface.
+#include <csignal>
+#include <thread>
+
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 #include <netinet/in.h>
@@ -75,6 +78,31 @@ TEST_F(HostTap, CutsMergedDatagramsAsTheirSenderAsked) {
       << flow_to(7000);
   EXPECT_EQ(flow_to(7000)["class"], "voice");
   EXPECT_EQ(flow_to(7000)["flow"]["bytes_toserver"], 10 * (42 + kVoiceSize));
+}
+
+// Each direction has a tap of its own, and the calls' ports spread them over both workers.
+TEST_F(HostTap, KeepsTheGapsOfPacketsThatWaitedForIt) {
+  middle->shell("ip link delete wire");
+  daemon.emplace(Command{"--tap", "left", "--tap", "right", "--workers", "2"},
+                 Json{{"model", files.write("looks.json", model_with_looks())}});
+  std::vector<Frames> calls;
+  for (std::uint16_t port = 7000; port < 7008; ++port)
+    calls.push_back(exchange(kUnknownSize, port, 96).frames());
+  const std::array wires{RawSocket(*client), RawSocket(*server)};
+  daemon->process().signal(SIGSTOP);
+  const auto start = std::chrono::steady_clock::now();
+  for (const TestFrame& frame : merge(calls)) {
+    std::this_thread::sleep_until(start + (frame.time - kEpoch));
+    wires[frame.bytes[26] != 192].send(frame.bytes);
+  }
+  daemon->process().signal(SIGCONT);
+  for (std::uint16_t port = 7000; port < 7008; ++port) {
+    ASSERT_TRUE(eventually([&] { return flow_to(port).contains("look"); }));
+    EXPECT_EQ(flow_to(port)["class"], "call") << flow_to(port);
+  }
+  EXPECT_GT(daemon->metric("flowsieve_packets_steered_total"), 0);
+  EXPECT_THAT(daemon->ctl({"--format", "table", "flows"}).out,
+              testing::ContainsRegex("call +match +(32|64|96) pass"));
 }
 
 TEST_F(HostTap, SeesTagsAndEachLoopbackPacketOnce) {

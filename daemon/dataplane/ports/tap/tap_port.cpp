@@ -1,5 +1,6 @@
 #include "daemon/dataplane/ports/tap/tap_port.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <stdexcept>
@@ -47,30 +48,42 @@ class TapPort final : public Port {
  public:
   TapPort(const std::string& name, const PortOptions& options)
       : interface_(Interface::find(name)),
-        buffers_(MbufPool::contiguous(buffers_in_transit(options.workers), kStride)),
+        buffers_(MbufPool::contiguous(buffers_in_transit(options.workers), kStride, kStampRoom)),
         socket_(socket(AF_PACKET, SOCK_RAW | SOCK_CLOEXEC, 0)) {
     if (socket_.get() < 0)
       fail(errno == EPERM ? "that takes root, or CAP_NET_RAW" : error_text(errno));
     if ((ask(SIOCGIFFLAGS).ifr_flags & IFF_UP) == 0)
       fail(fmt::format("it is down; run 'ip link set {} up'", name));
     traits_.link = link_of_hardware(ask(SIOCGIFHWADDR).ifr_hwaddr.sa_family);
+    traits_.stamped = true;
     map_ring();
     listen_to(interface_.index);
   }
 
   void receive(unsigned /*queue*/, Burst& burst, const Now& now) override {
     for (burst.size = 0; burst.size < kMaxBurst; next_ = (next_ + 1) % kSlots) {
-      auto* slot =
-          ring_.at<std::uint8_t>(next_ / kSlotsInBlock * kBlock + next_ % kSlotsInBlock * kSlot);
-      const std::atomic_ref status(reinterpret_cast<tpacket2_hdr*>(slot)->tp_status);
-      if ((status.load(std::memory_order_acquire) & TP_STATUS_USER) == 0) break;
-      if (!is_echo(slot)) {
+      const Instant arrival = next_arrival(now);
+      if (arrival == Instant::max() || arrival > now.until) break;
+      if (!is_echo(next_slot())) {
         if (!buffers_.allocate({&burst.mbufs[burst.size], 1})) break;
-        copy(slot, burst.mbufs[burst.size++]);
+        arrival_of(burst.mbufs[burst.size]) = arrival;
+        copy(next_slot(), burst.mbufs[burst.size++]);
       }
-      status.store(TP_STATUS_KERNEL, std::memory_order_release);
+      std::atomic_ref(next_header().tp_status).store(TP_STATUS_KERNEL, std::memory_order_release);
     }
     fill_frames(burst, traits_, now);
+  }
+
+  // The kernel stamps a packet with the time of day. After that has stepped, a stamp may seem to
+  // lie ahead; the worker sees to those that lie too far back.
+  Instant next_arrival(const Now& now) const override {
+    tpacket2_hdr& header = next_header();
+    if ((std::atomic_ref(header.tp_status).load(std::memory_order_acquire) & TP_STATUS_USER) == 0)
+      return Instant::max();
+    const Time stamp(std::chrono::seconds{header.tp_sec} + Duration{header.tp_nsec / 1000});
+    const Instant arrival = now.clock + (stamp - now.time);
+    if (arrival <= now.clock) return arrival;
+    return std::min(arrival, std::chrono::floor<Duration>(std::chrono::steady_clock::now()));
   }
 
   bool notify(unsigned /*queue*/, Doorbell& doorbell) override {
@@ -94,12 +107,19 @@ class TapPort final : public Port {
   }
 
  private:
-  static constexpr unsigned kStride = 2368;   // leaves 2,048 bytes of data
-  static constexpr std::size_t kSlot = 2176;  // likewise
+  static constexpr std::uint16_t kStampRoom = RTE_CACHE_LINE_MIN_SIZE;
+  static constexpr unsigned kStride = 2368 + kStampRoom;  // leaves 2,048 bytes of data
+  static constexpr std::size_t kSlot = 2176;              // likewise
   static constexpr std::size_t kBlock = 64 << 10;
   static constexpr std::size_t kRingSize = 32 << 20;
   static constexpr std::size_t kSlotsInBlock = kBlock / kSlot;
   static constexpr std::size_t kSlots = kRingSize / kBlock * kSlotsInBlock;
+
+  std::uint8_t* next_slot() const {
+    return ring_.at<std::uint8_t>(next_ / kSlotsInBlock * kBlock + next_ % kSlotsInBlock * kSlot);
+  }
+
+  tpacket2_hdr& next_header() const { return *reinterpret_cast<tpacket2_hdr*>(next_slot()); }
 
   void map_ring() {
     set_option(PACKET_VERSION, int{TPACKET_V2});
