@@ -64,13 +64,7 @@ class LookTrainer {
   void fit(std::vector<std::size_t> jobs) {
     std::erase_if(jobs, [&](std::size_t job) { return done_[job] || !has_stage(jobs_[job]); });
     parallel_for(jobs.size(), [&](std::size_t at) {
-      const Job& job = jobs_[jobs[at]];
-      const std::vector<Axis>* axes = own_axes(job);
-      const auto own = axes != nullptr ? learner_on(*axes) : nullptr;
-      auto& fits = look_.fits[jobs[at]];
-      fits = learn_stage(context_, look_.profiles, own ? *own : *learner_, *job.task, *job.spec,
-                         [&] { progress_.report(""); });
-      if (fits && axes != nullptr) fits->final.stage.gaussian->axes = *axes;
+      look_.fits[jobs[at]] = best_stage(jobs_[jobs[at]]);
       progress_.count_stage();
     });
     for (const std::size_t job : jobs) done_[job] = true;
@@ -94,6 +88,26 @@ class LookTrainer {
   }
 
  private:
+  // Features that the user chose for the first look may miss what a later one adds.
+  bool shares_learner(const Job& job) const {
+    return has_stage(job) && (own_axes(job) == nullptr || before_ != 0);
+  }
+
+  std::optional<StageFits> best_stage(const Job& job) const {
+    const auto learn = [&](const Learner& learner) {
+      return learn_stage(context_, look_.profiles, learner, *job.task, *job.spec,
+                         [&] { progress_.report(""); });
+    };
+    std::optional<StageFits> best;
+    if (const std::vector<Axis>* axes = own_axes(job)) {
+      best = learn(*learner_on(*axes));
+      if (best) best->final.stage.gaussian->axes = *axes;
+    }
+    if (!shares_learner(job)) return best;
+    std::optional<StageFits> shared = learn(*learner_);
+    return best && best->objective <= shared->objective ? best : shared;
+  }
+
   bool has_stage(const Job& job) const {
     if (reads_rhythm(look_.packets) != job.spec->by_rhythm) return false;
     return before_ == 0 || (job.of_class && !job.spec->waits);
@@ -126,16 +140,12 @@ class LookTrainer {
     look_.profiles =
         find_profiles(context_.dataset, with_stage_features(features, options_.stage_axes),
                       look_.packets, before_);
-    const auto shares_learner = [&](const Job& job) {
-      return has_stage(job) && own_axes(job) == nullptr;
-    };
     if (look_.kernel == Kernel::kMatch) {
       look_.patterns = match_patterns(features);
       learner_ = match_learner(look_.profiles, look_.patterns, context_.split.training);
-    } else if (std::ranges::any_of(jobs_, shares_learner)) {
-      look_.axes =
-          select_axes(look_.profiles, features, *jobs_.front().task, context_,
-                      [&](double /*share*/) { progress_.report("choosing features"); });
+    } else if (std::ranges::any_of(jobs_, [&](const Job& job) { return shares_learner(job); })) {
+      look_.axes = select_axes(look_.profiles, features, *jobs_.front().task, context_,
+                               [&](double /*share*/) { progress_.report("choosing features"); });
       learner_ = learner_on(look_.axes);
     }
   }
