@@ -1,4 +1,4 @@
-"""The runs for a model's certificate: new seeds, and fewer of them than the training table has."""
+"""The runs for a model's certificate: new seeds, and a mix of their own."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -10,9 +10,12 @@ LEFT_OUT = Path("models/pretrained/left-out.txt")
 FIRST_RUN = 1000  # above the number of every training run, and a run's name is its seed
 
 # The share of its training runs that a scenario gets. The first prefix that matches decides.
-# Small classes get more, and browsers less, since they cost the most.
-SHARES = {"rtp/chromium": 0.13, "quic/chromium": 0.1, "tls/chromium": 0.1, "quic/ngtcp2_crowd": 0.1,
-          "ntp/": 0.5, "sip/": 0.4, "stun/": 0.4, "xmpp/": 0.4, "bittorrent/": 0.22, "": 0.3}
+# What is common on real links gets more, and so do small classes. Browsers cost the most.
+SHARES = {"rtp/chromium": 0.13, "quic/chromium": 0.15, "tls/chromium": 0.15,
+          "quic/ngtcp2_crowd": 0.8, "quic/scripted_transfers": 5, "quic/": 1,
+          "dns/": 1.5, "tls/": 0.65,
+          "ntp/": 2, "sip/": 0.4, "stun/": 0.5, "xmpp/": 0.5, "bittorrent/": 0.45,
+          "ssh/": 0.5, "": 0.3}
 
 
 def fresh_plan(scenarios: Iterable[Scenario], most_runs: int) -> Plan:

@@ -75,6 +75,7 @@ class Scenario:
     runs: int = 1
     more_ports: range = range(0)
     least_packets: int = 1  # a shorter flow is not what the scenario is about
+    midway: bool = False  # its flows stand for the middle of longer ones
 
     @property
     def name(self) -> str:

@@ -37,7 +37,7 @@ def rows_of(capture: Path, scenario: Scenario, number: int, flowsieve: Path) -> 
     name = f"{scenario.name}/{number}"
     common = {"scenario": scenario.name, "run": str(number), "label": scenario.label,
               "src_ip": client_of(name)}
-    return [flow | common | {"joined": str(int(part != capture))}
+    return [flow | common | {"joined": str(int(part != capture or scenario.midway))}
             for part in (capture, *write_cuts(capture, Dice(f"{name} cuts")))
             for flow in _extract(flowsieve, part, scenario)]
 

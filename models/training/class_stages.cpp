@@ -15,6 +15,12 @@ constexpr double kLeastGainToDiffer = 0.005;
 // A name that comes a look later is worth this much less.
 constexpr double kCostOfWaiting = 0.03;
 
+// In recall. Few flows reach a later look, so its vectors count a tenth of the first look's.
+double cost_of_vectors(const Stage& stage, const TrainOptions& options) {
+  const std::size_t vectors = stage.gaussian ? stage.gaussian->coefficients.size() : 0;
+  return 0.001 * static_cast<double>(vectors) / options.vectors_per_point;
+}
+
 }  // namespace
 
 void ClassStages::for_each_look(Which which, Row row, auto visit) const {
@@ -54,7 +60,7 @@ ClassStages::ClassStages(const TrainingContext& context, const Task& task, const
   for (std::size_t look = 1; look < fits_.size(); ++look) {
     const std::vector<Level> before = handicaps_;
     std::vector<Level> best = before;
-    double least = cost();
+    double least = cost() - cost_of_vectors(fits_[look].fits->final.stage, context.options);
     for (const int eighths : kEighthsStricter) {
       const auto step = static_cast<Level>(std::abs(eighths) * kLevelsPerUnit / 8);
       handicaps_ = before;

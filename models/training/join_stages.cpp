@@ -104,7 +104,8 @@ class ChainBuilder {
     }
     std::vector<std::size_t> order = best_order(gains);
     std::ranges::stable_sort(order, {}, [&](std::size_t stage) {
-      return std::ranges::find(task_.first, task_.specs[stage].label);
+      const StageSpec& spec = task_.specs[stage];
+      return std::pair{spec.waits, std::ranges::find(task_.first, spec.label)};
     });
     return order;
   }

@@ -61,7 +61,7 @@ class StageTrainer {
   double objective_of(const Fit& fit) const {
     std::vector<Trial> trials;
     for (const Row row : context_.split.tuning) {
-      if (is_own_cut(row) && !spec_.by_rhythm) continue;
+      if ((is_own_cut(row) && !spec_.by_rhythm) || is_left_to_rhythm(row)) continue;
       Trial& trial = trials.emplace_back(Trial{task_.labels[row], kNever});
       for (const Profile profile : profiles_.of_row[row]) {
         if (profile != kNoProfile && passes_gate(profile))
@@ -99,11 +99,15 @@ class StageTrainer {
     return all;
   }
 
-  // A stage that waits never names the flows that a look at rhythm does.
-  bool is_negative(Row row) const {
+  // A stage that waits need not tell its class from those that a look at rhythm names.
+  bool is_left_to_rhythm(Row row) const {
+    if (!spec_.waits) return false;
     const auto spec = std::ranges::find(task_.specs, task_.labels[row], &StageSpec::label);
-    return task_.labels[row] != spec_.label && profiles_.has(row) &&
-           !(spec_.waits && spec != task_.specs.end() && spec->by_rhythm);
+    return spec != task_.specs.end() && spec->by_rhythm;
+  }
+
+  bool is_negative(Row row) const {
+    return task_.labels[row] != spec_.label && profiles_.has(row) && !is_left_to_rhythm(row);
   }
 
   bool passes_gate(Profile profile) const {

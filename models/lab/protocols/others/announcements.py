@@ -14,6 +14,10 @@ Round = tuple[list[int], float]  # the sizes of one round, and the seconds betwe
 
 
 def _mdns(dice: Dice) -> Round:
+    if dice.chance(0.4):  # a host with many services, which answers within 120 ms as RFC 6762 asks
+        usual = dice.size(40, 500)
+        return ([dice.size(max(usual // 2, 30), 2 * usual) for _ in range(dice.size(6, 40))],
+                dice.size(10, 120) / 1000)
     messages = [dice.choice([dice.size(33, 130), dice.size(100, 1200)])
                 for _ in range(dice.size(1, 5))]
     return ([size for size in messages for _ in range(dice.choice([1, 1, 2, 3]))],
@@ -73,7 +77,7 @@ def _scripted(label: str, port: int, group: str, draw: Callable[[Dice], Round],
 
 
 SCENARIOS = [
-    _scripted("mdns", 5353, "224.0.0.251", _mdns, 12),
+    _scripted("mdns", 5353, "224.0.0.251", _mdns, 32),
     _scripted("ssdp", 1900, "239.255.255.250", _ssdp, 14),
     _scripted("dhcp", 67, BROADCAST, _dhcp, 6),
     _scripted("netbios", 137, BROADCAST, _netbios, 6),
