@@ -87,17 +87,20 @@ void read_captures(Dataset& dataset, std::vector<Input> captures, const std::str
   replay.throw_failures();
 }
 
-// The first input settles the window's kind, and the shortest its length.
-void settle_window(Dataset& dataset, WindowSpec window) {
-  if (dataset.size() == 0) dataset.window = window;
+// The first input settles the window's kind, and the shortest the length to train on. A finished
+// model takes as many looks as each input allows.
+void settle_window(Dataset& dataset, WindowSpec window, const TableNeeds& needs) {
+  if (dataset.size() == 0 || needs.of_model) dataset.window = window;
   shorten_windows(dataset, window.length);
 }
 
 void read_flow_table(Dataset& dataset, const Input& table, TableNeeds& needs, LookupKeys* keys) {
   FlowTableReader reader(table.path, needs, [&](FlowRow row) {
-    settle_window(dataset, reader.window());
+    settle_window(dataset, reader.window(), needs);
     row.observation = row.observation.first(dataset.window.length);
-    if (add_flow(dataset, row)) note_port(reader.csv(), row.cells, keys);
+    if (!add_flow(dataset, row)) return;
+    note_port(reader.csv(), row.cells, keys);
+    dataset.without_rhythm += !reader.has_rhythm();
   });
   table.read_text([&](std::string_view text) { reader.feed(text); });
   reader.finish();
@@ -173,7 +176,8 @@ std::size_t load_into(Dataset& dataset, const LabelledInputs& inputs, Inputs fou
   if (!found.captures.empty()) {
     settle_window(dataset,
                   {needs.window_kind.value_or(WindowKind::kData),
-                   needs.later_looks.empty() ? needs.window_length : needs.later_looks.back()});
+                   needs.later_looks.empty() ? needs.window_length : needs.later_looks.back()},
+                  needs);
     read_captures(dataset, std::move(found.captures), inputs.label, keys);
   }
 

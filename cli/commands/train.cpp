@@ -36,6 +36,8 @@ void warn_of_gaps(const Dataset& dataset) {
   check(std::ranges::count_if(dataset.origins, [](const Origin& origin) { return !origin.client; }),
         "src_ip", "no limit is tested on their hosts");
   check(dataset.size() - dataset.protocols.size(), "proto", "no stage is tied to TCP or UDP");
+  check(dataset.without_rhythm, "columns datagrams and gaps",
+        "no limit is tested on their rhythm, or on joining them midway");
 }
 
 Model train_with_progress(const Dataset& dataset, TrainOptions options) {

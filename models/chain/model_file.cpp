@@ -249,7 +249,10 @@ nlohmann::json parse_document(std::string_view text) {
 int format_of(const Model& model) {
   constexpr std::size_t kLongestWindowOfFormat2 = 10;
   const auto has_turn = [](const Stage& stage) { return stage.turn.has_value(); };
-  if (model.later_looks || std::ranges::any_of(model.stages, has_turn) ||
+  const auto is_midway = [](const ViewEvidence& one) { return one.view.kind == ViewKind::kMidway; };
+  const bool has_midway_view = model.certificate && model.certificate->views &&
+                               std::ranges::any_of(*model.certificate->views, is_midway);
+  if (model.later_looks || has_midway_view || std::ranges::any_of(model.stages, has_turn) ||
       model.window.length > kLongestWindowOfFormat2 ||
       (model.kernel == Kernel::kMatch && model.loss == Loss::kHinge))
     return 3;

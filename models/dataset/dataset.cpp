@@ -37,7 +37,7 @@ bool add_flow(Dataset& dataset, const FlowRow& row) {
                                     index_of(flow.protocol)),
                 .identity = row.connection,
                 .answered = flow.protocol == Protocol::kTcp || std::ranges::min(flow.sizes) < 0,
- .midway = row.joined};
+                .midway = row.joined};
   if (!row.client.empty()) origin.client = hash_of(std::as_bytes(std::span(row.client)));
   add_labelled(dataset, row.label, row.start, origin, row.bytes.value_or(0));
   dataset.windows.push_back(flow);

@@ -64,6 +64,8 @@ struct Dataset {
   std::uint64_t unlabelled = 0;
   std::uint64_t unclassifiable = 0;
 
+  std::uint64_t without_rhythm = 0;  // flows from tables that have no columns for it
+
   std::size_t size() const { return labels.size(); }
   bool of_flows() const { return !windows.empty(); }
   Trace trace(Row row) const { return {windows[row], datagrams[row]}; }

@@ -77,13 +77,12 @@ struct FlowRow {
   Observation observation;
   std::span<const Datagram> datagrams;
   bool has_protocol = false;
-  bool joined = false;  // midway
+  bool joined = false;     // midway
   std::string_view label;  // empty for an unlabelled flow
   std::optional<Time> start;
   std::optional<std::uint64_t> bytes;
-  std::string client;  // empty if the input does not say
-  std::uint64_t connection =
-      0;  // a hash of its other address and its ports, as far as they are known
+  std::string client;            // empty if the input does not say
+  std::uint64_t connection = 0;  // a hash of its other address and its ports, where known
   CsvReader::Cells cells;
 };
 
@@ -103,6 +102,7 @@ class FlowTableReader {
 
   // Known from the first row on.
   WindowSpec window() const { return window_; }
+  bool has_rhythm() const { return gaps_.has_value(); }
   const CsvReader& csv() const { return csv_; }
 
   // A warning of the model's looks that the table has no columns for. Empty if there is none.

@@ -49,17 +49,18 @@ bool are_repeats_of_unnamed_hosts(const Dataset& dataset, Rows rows) {
   if (!dataset.of_flows() || Count{rows.size(), rows.size() + named}.rate() < kFewUnnamed)
     return false;
   std::unordered_map<std::uint64_t, std::size_t> repeats;
+  for (const Row row : rows) ++repeats[dataset.origins[row].exchange];
+  const std::size_t once =
+      std::ranges::count_if(repeats, [](const auto& entry) { return entry.second == 1; });
+  if (Count{once, rows.size()}.rate() >= kFewNewExchanges) return false;
   std::set<std::array<long, kMaxWindowLength>> kinds;
-  for (const Row row : rows) {
-    if (repeats[dataset.origins[row].exchange]++ > 0) continue;
+  return std::ranges::any_of(rows, [&](Row row) {
     std::array<long, kMaxWindowLength> sizes{};
     std::ranges::transform(dataset.windows[row].sizes, sizes.begin(),
                            [](int size) { return std::lround(size / kFewBytes); });
     kinds.insert(sizes);
-  }
-  const std::size_t once =
-      std::ranges::count_if(repeats, [](const auto& entry) { return entry.second == 1; });
-  return kinds.size() >= kEnoughClients && Count{once, rows.size()}.rate() < kFewNewExchanges;
+    return kinds.size() >= kEnoughClients;
+  });
 }
 
 // A limit on one label needs no full windows if that label never fills its own.

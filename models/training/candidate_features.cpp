@@ -131,8 +131,9 @@ std::vector<Pattern> match_patterns(std::span<const std::string> features) {
   std::vector<std::string> rest(features.begin(), features.end());
   const Series sizes = take_series(rest, "data");
   const Series runs = take_series(rest, "run");
-  const Series client = take_series(rest, "client");
-  const Series server = take_series(rest, "server");
+  // Each side's sizes only repeat a short window's, but without that they are all there is.
+  const Series client = sizes.empty() ? Series{} : take_series(rest, "client");
+  const Series server = sizes.empty() ? Series{} : take_series(rest, "server");
   // Later in a window, the order of packets depends more on the path than on the program.
   static constexpr std::size_t kInOrder = 6;
   const auto start_of = [](std::span<const std::string> series) {

@@ -161,6 +161,10 @@ double EvidenceCurve::load(Level level, CertifyOptions options) const {
   if (view_.full_windows && !has_flows_ && errors_[level].count.trials == 0) return 0;
   // Long UDP flows are seldom enough for a bound of their own, so the rate seen must do.
   if (view_.kind == ViewKind::kCuts) return errors_[level].rate / constraint_.at_most;
+  // Cuts are meant to stay unknown, which may leave a class too few calls to bound its FDR.
+  if (view_.kind == ViewKind::kMidway && constraint_.rate == Rate::kFdr &&
+      errors_[level].count.events == 0)
+    return 0;
   const Evidence evidence = at(level, options);
   return (evidence.bound + evidence.drift_margin) / constraint_.at_most;
 }
@@ -192,7 +196,6 @@ std::optional<SafeLevel> certify(const StageSpec& spec, std::span<const ViewTria
     if (options.risk > 0 && std::ranges::all_of(curves, passes)) {
       safe = {level, options};
     } else {
-      if (getenv("DBG") && options.risk > 0) for (auto& c : curves) if (c.load(level, options) > 1) { auto e = c.at(level, options); size_t v = (&c - &curves[0]) % views.size(); fprintf(stderr, "DBG %d thr %.3f c%zu view %d/%d err %lu/%lu seen %.4f bf %.1f bound %.4f drift %.4f\n", int(spec.label), threshold_of(level), (&c - &curves[0]) / views.size(), int(views[v].name.kind), views[v].name.full_windows, e.errors, e.flows, e.seen, e.burst_factor, e.bound, e.drift_margin); }  // DBG
       options.risk = 0;
     }
   }

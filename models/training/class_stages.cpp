@@ -8,7 +8,8 @@
 namespace flowsieve {
 namespace {
 
-// How much stricter than a look those before it may be, in eighths of a score. The first is preferred.
+// How much stricter than a look those before it may be, in eighths of a score. The first is
+// preferred.
 constexpr std::array kEighthsStricter{2, 1, 3, 0, 4, 6, 8, -2, -4, -8};
 constexpr double kLeastGainToDiffer = 0.005;
 

@@ -80,8 +80,8 @@ class GaussianLearner final : public Learner {
     const auto [whole, whole_problem] = attempt(false);
     const auto [pure, pure_problem] = attempt(true);
     const bool purify = pure.objective < whole.objective;
-    const Candidate best =
-        run_on_all(purify ? search(pure, pure_problem, stage) : search(whole, whole_problem, stage));
+    const Candidate best = run_on_all(purify ? search(pure, pure_problem, stage)
+                                             : search(whole, whole_problem, stage));
     if (!stage.refitting) return {best.fit, best.fit};
 
     // Negatives that the pilot fit took for positives must stay in the sample, or the refit would

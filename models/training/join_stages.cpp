@@ -149,7 +149,7 @@ class ChainBuilder {
       stage.enabled = false;
       stage.threshold = 0;
       stage.advice = one.advice;
-      if (!getenv("KEEP")) stage.gaussian.reset();
+      stage.gaussian.reset();
       stage.match.reset();
     }
   }
@@ -193,6 +193,8 @@ class ChainBuilder {
       evidence = curve.at(safe->level, safe->options);
       if (view.name == ViewName{})
         evidence.audit_burst_factor = curve.burst_factor(safe->level, kNever);
+      // It passed for want of any error, and not by a bound.
+      if (view.name.kind == ViewKind::kMidway && evidence.bound > constraint.at_most) evidence = {};
     }
     evidence.limit = limit_of(constraint, task_.names);
     return evidence;

@@ -142,14 +142,14 @@ class StageTrainer {
       return task_.labels[row] == spec_.label && !is_own_cut(row) &&
              (spec_.by_rhythm || profiles_.has(row));
     });
-    const auto filled = std::ranges::count_if(
+    const std::size_t filled = std::ranges::count_if(
         flows, [&](Row row) { return context_.options.fills_window(context_.dataset, row); });
     stage.name = task_.names.name(spec_.label);
     stage.protocol = gate_;
     if (spec_.by_rhythm) stage.turn = Turn::kRhythm;
     if (spec_.waits) stage.turn = Turn::kLast;
     stage.training_flows = flows.size();
-    stage.full_window_share = static_cast<float>(filled) / static_cast<float>(flows.size());
+    stage.full_window_share = static_cast<float>(Count{filled, flows.size()}.rate());
   }
 
   const TrainingContext& context_;

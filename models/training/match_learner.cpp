@@ -12,8 +12,10 @@
 namespace flowsieve {
 namespace {
 
-// The first costs suit tens of thousands of flows. With few, the others are tried too.
-constexpr std::array kCostCandidates{MatchCosts{0.01, 0.01}, MatchCosts{0.03, 0.06}, MatchCosts{0.3, 0.3}};
+// The last costs suit tens of thousands of flows. With few, they would leave all scores near the
+// bias, so the others go first.
+constexpr std::array kCostCandidates{MatchCosts{0.3, 0.3}, MatchCosts{0.03, 0.06},
+                                     MatchCosts{0.01, 0.01}};
 constexpr std::size_t kManyExamples = 10'000;
 constexpr double kLeastImprovementToSwitch = 0.01;
 
@@ -40,7 +42,7 @@ class MatchLearner final : public Learner {
     MatchCosts best_costs{};
     const bool many =
         stage.fitting.positives.size() + stage.fitting.negatives.size() >= kManyExamples;
-    for (const auto& costs : std::span(kCostCandidates).first(many ? 1 : kCostCandidates.size())) {
+    for (const auto& costs : std::span(kCostCandidates).last(many ? 1 : kCostCandidates.size())) {
       Fit candidate = fit(stage.fitting, costs);
       const double objective = stage.objective(candidate);
       if (objective > least_objective - kLeastImprovementToSwitch) continue;

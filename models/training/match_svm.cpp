@@ -20,12 +20,17 @@ class MatchSolver {
 
   MatchSolution solve(double tolerance) {
     constexpr int kMostPasses = 100'000;
+    constexpr int kMostFreshStarts = 100;
+    int fresh_starts = 0;
     std::vector<std::uint32_t> active;
     double resting_from = HUGE_VAL;
     bool settled = true;
     for (int pass = 0; pass < kMostPasses; ++pass) {
-      const bool over_all = settled;
+      // Examples that were dropped cannot check the bias. So they come back when no other can move,
+      // and stay if it keeps swinging.
+      const bool over_all = settled || active.empty() || fresh_starts > kMostFreshStarts;
       if (over_all) {
+        ++fresh_starts;
         active.resize(examples_.size());
         std::iota(active.begin(), active.end(), 0);
       }
@@ -33,7 +38,7 @@ class MatchSolver {
       resting_from = std::max(violation / 2, tolerance);
       settled = violation < tolerance && is_balanced(tolerance);
       if (settled && over_all && keeps_nu_bounds(2 * tolerance))
- return {weights_, bias_ + kPenalty * imbalance_, nu_of(true), nu_of(false)};
+        return {weights_, bias_ + kPenalty * imbalance_, nu_of(true), nu_of(false)};
     }
     throw std::runtime_error(
         "the solver of the match kernel did not converge; try --kernel gaussian");
@@ -57,8 +62,7 @@ class MatchSolver {
     }
     for (const std::uint32_t token : example.tokens.subspan(next)) sums[0] += weights_[token];
     const double score = sums[0] + sums[1] + sums[2] + sums[3] + bias_ + kPenalty * imbalance_;
-    return (example.positive ? score : -score) +
-           example.own_tokens * multipliers_[at] - 1;
+    return (example.positive ? score : -score) + example.own_tokens * multipliers_[at] - 1;
   }
 
   // One pass in random order. It drops the examples that rest at a bound, this far from leaving
@@ -83,8 +87,8 @@ class MatchSolver {
       if (!rests || std::abs(slack) < resting_from) active[kept++] = at;
       if (rests) continue;
       worst = std::max(worst, std::abs(slack));
-      multipliers_[at] = std::clamp(old - slack / (example.self_match + kPenalty),
-                                    0.0, bound_of(example));
+      multipliers_[at] =
+          std::clamp(old - slack / (example.self_match + kPenalty), 0.0, bound_of(example));
       const double step = example.positive ? multipliers_[at] - old : old - multipliers_[at];
       for (const std::uint32_t token : example.tokens) weights_[token] += static_cast<float>(step);
       imbalance_ += step;

@@ -57,11 +57,12 @@ Rows take_latest(const Dataset& dataset, Rows& rows, double share) {
 }
 
 // Where a limit has few flows to rest on, evidence is worth more than flows to fit on.
-bool is_scarce(std::size_t label_rows, std::size_t all_rows, const TrainOptions& options) {
+bool is_scarce(std::size_t label_rows, std::size_t all_rows, const ClassNames& labels,
+               const TrainOptions& options) {
   constexpr double kFewErrors = 20;  // that the limit allows among those flows
   return std::ranges::any_of(options.limits, [&](const LimitRequest& limit) {
-    const bool on_one_label =
-        limit.rate == Rate::kFdr || limit.subject.find(':') != std::string::npos;
+    const bool of_pair = !limit.subject.empty() && !labels.find(limit.subject);
+    const bool on_one_label = limit.rate == Rate::kFdr || of_pair;
     return static_cast<double>(on_one_label ? label_rows : all_rows / 2) * limit.at_most <
            kFewErrors;
   });
@@ -147,7 +148,7 @@ void hold_out(const Dataset& dataset, Rows& rows, double share, const TrainOptio
   if (options.full_windows && !std::ranges::all_of(counted, is_short)) take(counted, is_short);
   std::vector<bool> scarce;
   for (const std::size_t count : count_labels(dataset, counted))
-    scarce.push_back(is_scarce(count, counted.size(), options));
+    scarce.push_back(is_scarce(count, counted.size(), dataset.names, options));
 
   Rows all = rows;
   split.latest = take_copies(dataset, all, take_latest(dataset, firsts, share));

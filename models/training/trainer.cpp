@@ -146,7 +146,11 @@ Task class_task(const Dataset& dataset, const TrainOptions& options) {
                     {dataset.window.kind, options.first_look(dataset)});
   std::vector<std::string> with_axes(options.stage_axes.size());
   std::ranges::transform(options.stage_axes, with_axes.begin(), &StageAxes::name);
-  classes_named(task, with_axes, "--stage-features");
+  for (const ClassId label : classes_named(task, with_axes, "--stage-features")) {
+    if (!std::ranges::find(task.specs, label, &StageSpec::label)->by_rhythm) continue;
+    throw BadRequest(fmt::format("--stage-features names {}, which is known by its rhythm",
+                                 in_quotes(task.names.name(label))));
+  }
   return task;
 }
 
@@ -259,9 +263,11 @@ Model train_on_features(Dataset dataset, const TrainOptions& options) {
   options.progress(1, "setting thresholds");
   TrainedChain chain = join_stages(context, tasks.front(), fits_by_class(tasks.front(), 0, looks));
   add_stages(model, chain, looks);
-  if (looks_of(model).front().unit_axes().size() > kMaxAxes)
+  for (const LookParts& look : looks_of(model)) {
+    if (look.unit_axes().size() <= kMaxAxes) continue;
     throw BadRequest(
-        fmt::format("the stages read over {} axes in all; name fewer features", kMaxAxes));
+        fmt::format("the stages of a look read over {} axes; name fewer features", kMaxAxes));
+  }
   if (limits > 0) {
     model.certificate = {options.rule, options.confidence, split.kind, mix_of(dataset, measured),
                          chain.evidence.front().limits};
@@ -270,7 +276,8 @@ Model train_on_features(Dataset dataset, const TrainOptions& options) {
   if (options.large_flows) {
     const Task& task = tasks.back();
     chain = join_stages(context, task, fits_by_class(task, tasks.front().specs.size(), looks));
-    model.large_flows = {options.large_flows->over_bytes, std::move(chain.stages.front().front().stage)};
+    model.large_flows = {options.large_flows->over_bytes,
+                         std::move(chain.stages.front().front().stage)};
     model.certificate->large_flows = chain.evidence.front().limits.front();
   }
   model.baseline = record_baseline(model, dataset, measured);
