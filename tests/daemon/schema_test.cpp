@@ -154,9 +154,16 @@ TEST(Schema, OfTheModelAgreesWithItsReader) {
   const Model match{
       .table = Questions{{.column = "x", .over = {1}, .is = {"y"}}},
       .kernel = Kernel::kMatch,
-      .patterns = {{{"x > 1"}}},
-      .stages = {{.name = "a", .match = TokenWeights{.tokens = {1}, .weights = {2}}}}};
-  for (const Model& model : {gaussian, match}) comparison.compare(Json::parse(write_model(model)));
+      .patterns = {{{"x > 1", 0, /*anywhere=*/true}}},
+      .stages = {{.name = "a",
+                  .match = TokenWeights{
+                      .tokens = {1}, .weights = {2}, .nu_positive = 0.5F, .nu_negative = 0.5F}}}};
+  const Model looks{
+      .stages = {{.name = "b", .enabled = false, .turn = Turn::kLast},
+                 {.name = "a", .gaussian = stage.gaussian}},
+      .later_looks = {{{.packets = 16, .stages = {{.name = "a", .enabled = false}}}}}};
+  for (const Model& model : {gaussian, match, looks})
+    comparison.compare(Json::parse(write_model(model)));
   EXPECT_THAT(comparison.unvisited_keys(), testing::IsEmpty());
 }
 

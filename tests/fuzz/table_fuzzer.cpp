@@ -13,11 +13,12 @@ namespace {
 auto rows_of(std::string_view text, std::size_t cut) {
   std::vector<std::pair<Observation, std::string>> rows;
   Dataset dataset;
-  FlowTableReader reader("table", {.label = true}, [&](const FlowRow& row) {
-    require(row.observation.count <= kMaxWindowLength);
-    add_flow(dataset, row);
-    rows.emplace_back(row.observation, row.label);
-  });
+  FlowTableReader reader(
+      "table", {.later_looks = {16}, .rhythm = true, .label = true}, [&](const FlowRow& row) {
+        require(row.observation.count <= kMaxWindowLength && row.datagrams.size() <= kMaxDatagrams);
+        add_flow(dataset, row);
+        rows.emplace_back(row.observation, row.label);
+      });
   reader.feed(text.substr(0, cut));
   reader.feed(text.substr(cut));
   reader.finish();

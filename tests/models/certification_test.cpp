@@ -53,7 +53,7 @@ class World {
     for (std::size_t label = 0; label < joint.size(); ++label) {
       const std::vector<double> chances = sizes_[label].probabilities();
       for (int size = 1; size < std::ssize(chances); ++size) {
-        if (chain.classify(flow_of({size})).class_id == names.find(name))
+        if (verdict_of(chain, {size}).class_id == names.find(name))
           joint[label] += chances[size] / 3;
       }
     }

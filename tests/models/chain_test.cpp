@@ -13,7 +13,7 @@ namespace {
 
 std::string class_of(const Model& model, const Observation& observation) {
   ClassNames names;
-  return names.name(Chain(model, names).classify(observation).class_id);
+  return names.name(judge({observation}, Chain(model, names)).class_id);
 }
 
 TEST(Chain, TheFirstStageThatFiresNamesTheFlow) {
@@ -37,8 +37,8 @@ TEST(Chain, MeasuresAStageAlongItsOwnAxes) {
 
 TEST(Chain, SaysHowCloseTheNearestStageCame) {
   ClassNames names;
-  const Verdict verdict = Chain(model_of({stage_around("a", 500), stage_around("b", 120)}), names)
-                              .classify(flow_of({100}));
+  const Verdict verdict =
+      verdict_of(Chain(model_of({stage_around("a", 500), stage_around("b", 120)}), names), {100});
   EXPECT_EQ(verdict.reason, Reason::kNoMatch);
   EXPECT_EQ(verdict.class_id, ClassId::kUnknown);
   EXPECT_NEAR(verdict.score, std::exp(-2) - 0.5, 1e-6);
@@ -57,10 +57,10 @@ TEST(Chain, MarksLargeFlowsAndStillNamesThem) {
   model.large_flows = {100'000, stage_around("large", 110)};
   ClassNames names;
   const Chain chain(model, names);
-  EXPECT_TRUE(chain.classify(flow_of({105})).large);
-  EXPECT_EQ(chain.classify(flow_of({105})).class_id, names.find("a"));
-  EXPECT_FALSE(chain.classify(flow_of({95})).large);
-  EXPECT_TRUE(chain.classify(flow_of({118})).large);
+  EXPECT_TRUE(verdict_of(chain, {105}).large);
+  EXPECT_EQ(verdict_of(chain, {105}).class_id, names.find("a"));
+  EXPECT_FALSE(verdict_of(chain, {95}).large);
+  EXPECT_TRUE(verdict_of(chain, {118}).large);
   EXPECT_EQ(names.size(), 2);
 }
 
@@ -68,7 +68,7 @@ TEST(ClassNames, KeepTheirIdsFromOneModelToTheNext) {
   ClassNames names;
   const Chain first(model_of({stage_around("a", 100), stage_around("b", 200)}), names);
   const Chain second(model_of({stage_around("c", 300), stage_around("b", 400)}), names);
-  EXPECT_EQ(first.classify(flow_of({200})).class_id, second.classify(flow_of({400})).class_id);
+  EXPECT_EQ(verdict_of(first, {200}).class_id, verdict_of(second, {400}).class_id);
   EXPECT_EQ(names.name(ClassId::kUnknown), "unknown");
   EXPECT_EQ(names.size(), 4);
 }
@@ -80,6 +80,15 @@ TEST(Tokenizer, HashesAsTheFormatSays) {
   std::array<std::uint32_t, 2> tokens{};
   Tokenizer(patterns, columns).tokenize(std::array{517.0F, -1441.0F}, tokens);
   EXPECT_THAT(tokens, testing::ElementsAre(1063494794U, 1034502002U));
+}
+
+TEST(Tokenizer, GivesASizeOneTokenWhereverItStandsIfAskedTo) {
+  const std::vector<std::string> columns{"data1", "data2"};
+  const std::vector<Pattern> patterns{{{"data1", 0, true}}, {{"data2", 0, true}}, {{"data2", 0}}};
+  std::array<std::uint32_t, 3> tokens{};
+  Tokenizer(patterns, columns).tokenize(std::array{517.0F, 517.0F}, tokens);
+  EXPECT_EQ(tokens[0], tokens[1]);
+  EXPECT_NE(tokens[1], tokens[2]);
 }
 
 TEST(TokenTable, SumsAsAPlainMapDoesOnEveryInstructionSet) {

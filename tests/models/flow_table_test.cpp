@@ -17,15 +17,20 @@ struct ReadRow {
   std::string label;
   std::optional<Time> start;
   Observation observation;
+  std::vector<Datagram> datagrams;
 
   friend bool operator==(const ReadRow&, const ReadRow&) = default;
 };
 
 std::vector<ReadRow> read_rows(std::string_view text, std::size_t piece = 1 << 20,
-                               TableNeeds needs = {.window_length = 2, .label = true}) {
+                               TableNeeds needs = {
+                                   .window_length = 2, .rhythm = true, .label = true}) {
   std::vector<ReadRow> rows;
   FlowTableReader reader("t.csv", std::move(needs), [&](const FlowRow& row) {
-    rows.push_back({std::string(row.label), row.start, row.observation});
+    rows.push_back({std::string(row.label),
+                    row.start,
+                    row.observation,
+                    {row.datagrams.begin(), row.datagrams.end()}});
   });
   for (std::size_t at = 0; at < text.size(); at += piece) reader.feed(text.substr(at, piece));
   reader.finish();
@@ -71,10 +76,10 @@ TEST(FlowTable, GivesTheSameRowsHoweverTheTextIsCutUp) {
   for (const std::size_t piece : {1, 7, 4096}) EXPECT_EQ(read_rows(text, piece), whole);
 }
 
-TEST(FlowTable, PrefersThePacketsWindowAndCutsItToLength) {
+TEST(FlowTable, ReadsThePacketsWindowAndCutsItToLength) {
   const auto rows = read_rows(
       "proto,coverage,history,packet1,packet2,packet3,packet4,data1\nudp,one-way,SfDd,0,0,9,-8,9\n",
-      100, {.window_length = 3});
+      100, {.window_kind = WindowKind::kPackets, .window_length = 3});
   const Observation& observation = rows.at(0).observation;
   EXPECT_EQ(observation.count, 3);
   EXPECT_THAT(std::vector(observation.sizes.begin(), observation.sizes.begin() + 4),
@@ -102,6 +107,47 @@ TEST(FlowTable, NamesTheLineAndTheCause) {
   expect_complaint("data1,data2\n", "no column label");
   expect_complaint("label,data1,data2,Data2\n", "two columns are named data2");
   expect_complaint(std::string("\xFF\xFEl\0a\0", 6), "UTF-16");
+}
+
+TEST(FlowTable, PrefersTheDataWindowAndReadsTheLongestLookThatItHolds) {
+  const auto rows = read_rows("packet1,data1,data2,data3\n0,1,2,3\n", 100,
+                              {.window_length = 1, .later_looks = {2, 4}});
+  EXPECT_EQ(rows.at(0).observation.count, 2);
+  EXPECT_EQ(rows.at(0).observation.sizes[0], 1);
+}
+
+TEST(FlowTable, GivesBackTheDatagramsThatItWrote) {
+  Opening opening{};
+  opening.begin(FlowSlot{}, Protocol::kUdp);
+  for (std::uint32_t at = 0; at < kMaxDatagrams; ++at) {
+    opening.record({.payload_size = 65'000 - at},
+                   at % 3 == 0 ? Direction::kToServer : Direction::kToClient,
+                   Instant{std::chrono::milliseconds{at * at}});
+  }
+  Flow flow{};
+  flow.key.protocol = Protocol::kUdp;
+  std::string text = flow_table_header();
+  append_flow_table_row(text, {flow, "a", &opening});
+  const Trace trace = opening.trace(WindowKind::kData);
+  const ReadRow row = read_rows(text, 100, {.window_length = 16, .rhythm = true}).at(0);
+  EXPECT_EQ(row.observation, trace.window);
+  EXPECT_EQ(row.datagrams.size(), kMaxDatagrams);
+  EXPECT_TRUE(std::ranges::equal(row.datagrams, trace.datagrams));
+}
+
+TEST(FlowTable, SaysWhatIsWrongWithDatagramsAndGaps) {
+  const std::string header = "label,proto,data1,data2,datagrams,gaps,joined\n";
+  std::string too_many;
+  for (std::size_t at = 0; at <= kMaxDatagrams; ++at) too_many += "5 ";
+  EXPECT_EQ(read_rows(header + "a,udp,5,6, 5  -6 ,0 20,1").at(0).datagrams.size(), 2);
+  expect_complaint(header + "a,udp,5,6,5 x,0 20,", "line 2: column datagrams has '5 x'");
+  expect_complaint(header + "a,udp,5,6,5 70000,0 20,", "up to 96 sizes");
+  expect_complaint(header + "a,udp,5,6," + too_many + ",0,", "up to 96 sizes");
+  expect_complaint(header + "a,udp,5,6,5 6,0,", "for each of the 2 datagrams");
+  expect_complaint(header + "a,udp,5,6,5 6,0 -1,", "0 to 32767 milliseconds");
+  expect_complaint(header + "a,tcp,5,6,5 6,0 20,", "the flow is not UDP");
+  expect_complaint(header + "a,udp,5,6,5 6,0 20,2", "column joined has '2'");
+  expect_complaint("label,data1,data2,datagrams\n", "no column gaps");
 }
 
 TEST(CsvCell, KeepsFormulasText) {

@@ -3,6 +3,7 @@
 
 #include <random>
 
+#include "models/chain/chain.h"
 #include "models/dataset/dataset.h"
 #include "models/dataset/flow_table.h"
 #include "models/training/options.h"
@@ -13,6 +14,11 @@ inline Observation flow_of(const std::vector<int>& sizes, Protocol protocol = Pr
   Observation observation{.count = static_cast<std::uint8_t>(sizes.size()), .protocol = protocol};
   std::ranges::copy(sizes, observation.sizes.begin());
   return observation;
+}
+
+inline Verdict verdict_of(const Chain& chain, const std::vector<int>& sizes,
+                          Protocol protocol = Protocol::kTcp) {
+  return judge({flow_of(sizes, protocol)}, chain);
 }
 
 // Flows of two data packets, one a minute unless a time is given.

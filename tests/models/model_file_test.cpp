@@ -78,12 +78,62 @@ TEST(ModelFile, OpensWhatFormatOneStored) {
   EXPECT_EQ(model_id(model), "00bd9cb240af");
   ClassNames names;
   const Chain chain(model, names);
-  const Verdict ntp = chain.classify(flow_of({48, -48}, Protocol::kUdp));
+  const Verdict ntp = verdict_of(chain, {48, -48}, Protocol::kUdp);
   EXPECT_EQ(names.name(ntp.class_id), "ntp");
   EXPECT_NEAR(ntp.score, 1.0018, 1e-4);
-  const Verdict smtp = chain.classify(flow_of({-40, 20, -150, 30, -14, 28}));
+  const Verdict smtp = verdict_of(chain, {-40, 20, -150, 30, -14, 28});
   EXPECT_EQ(names.name(smtp.class_id), "smtp");
   EXPECT_NEAR(smtp.score, 0.8965, 1e-4);
+}
+
+// Likewise of release 0.2.0.
+TEST(ModelFile, OpensFormatTwoAndTheSquaredHinge) {
+  const auto expect = [](const std::string& file, const char* id, float web, float unknown) {
+    const Model model = read_model(source_path("tests/models/" + file));
+    EXPECT_EQ(model_id(model), id);
+    ClassNames names;
+    const Chain chain(model, names);
+    EXPECT_EQ(verdict_of(chain, {320, -1400}).class_id, names.find("web"));
+    EXPECT_NEAR(verdict_of(chain, {320, -1400}).score, web, 1e-4);
+    EXPECT_NEAR(verdict_of(chain, {700, -9}).score, unknown, 1e-4);
+  };
+  expect("format-2.json", "d7f38cbb83e8", 1.0526, -0.1722);
+  expect("squared-hinge.json", "0fa9ebb98047", 0.6614, -0.0319);
+}
+
+Model model_with_looks() {
+  Model model = model_of({stage_around("a", 1), stage_around("b", 2), stage_around("waits", 3),
+                          stage_around("call", 4)});
+  model.stages[2].turn = Turn::kLast;
+  model.stages[3].turn = Turn::kRhythm;
+  model.stages[3].gaussian = {.coefficients = {1}, .coordinates = {2}, .axes = {{{"mean_gap"}}}};
+  model.later_looks = {{16, {{"data16"}}, {}, {stage_around("a", 5), stage_around("b", 6)}}};
+  return model;
+}
+
+TEST(ModelFile, NeedsFormatThreeForLooksAndWhatCameWithThem) {
+  Model midway = full_model();
+  midway.certificate = {.views = {{{{ViewKind::kMidway}}}}};
+  for (const Model& model : {model_with_looks(), midway}) {
+    EXPECT_THAT(write_model(model), HasSubstr("\"format\": 3,"));
+    EXPECT_EQ(parse_model(write_model(model), "m"), model);
+  }
+}
+
+TEST(ModelFile, RefusesLaterLooksThatDoNotFitTheFirst) {
+  const auto expect_refused = [](const std::function<void(LaterLook&)>& change, const char* about) {
+    Model model = model_with_looks();
+    change(model.later_looks.value().front());
+    expect_refusal(write_model(model), about);
+  };
+  for (const Look packets : {2, 17})
+    expect_refused([&](LaterLook& look) { look.packets = packets; }, "later_looks[0].packets");
+  for (const char* name : {"a", "stranger", "waits", "call"}) {
+    expect_refused([&](LaterLook& look) { look.stages[1].name = name; },
+                   "later_looks[0].stages[1].class");
+  }
+  expect_refused([](LaterLook& look) { look.axes.clear(); }, "later_looks[0].stages[0].gaussian");
+  expect_refused([](LaterLook& look) { look.axes[0].feature = "mean_gap"; }, "mean_gap");
 }
 
 TEST(ModelFile, RefusesEveryCutOfAGoodOne) {
@@ -93,13 +143,13 @@ TEST(ModelFile, RefusesEveryCutOfAGoodOne) {
 }
 
 TEST(ModelFile, NamesThePlaceAndTheFault) {
-  expect_refusal(edited("\"format\": 1", "\"format\": 3"), "needs a newer flowsieve");
+  expect_refusal(edited("\"format\": 1", "\"format\": 4"), "needs a newer flowsieve");
   expect_refusal("[1, 2]", "expected an object");
   expect_refusal(edited("-0.5", "NaN"), "line");
   expect_refusal(edited("-0.5", "true"), "large_flows.stage.bias: expected a number");
   expect_refusal(edited("-0.5", "null"), R"(large_flows.stage: the key "bias" is missing)");
   expect_refusal(edited("-0.5", "1e39"), "large_flows.stage.bias: expected a number between");
-  expect_refusal(edited("\"length\": 2", "\"length\": 11"), "window.length: expected 1 to 10");
+  expect_refusal(edited("\"length\": 2", "\"length\": 17"), "window.length: expected 1 to 16");
   expect_refusal(edited("\"length\": 2", "\"length\": 258"),
                  "window.length: expected a whole number");
   expect_refusal(edited("\"sin\"", "\"tan\""), R"(axes[0].scaling: "tan" is unknown)");
@@ -115,9 +165,10 @@ TEST(ModelFile, NamesThePlaceAndTheFault) {
 
 TEST(ModelFile, RefusesWhatIsPastALimit) {
   const auto list_of = [](std::size_t count, const std::string& item) {
-    std::string text = "[";
-    while (count-- > 0) text += item;
-    return text + "0]";
+    std::string text = item;
+    while (text.size() < count * item.size()) text += text;
+    text.resize(count * item.size());
+    return '[' + text + "0]";
   };
   expect_refusal(list_of(50'000'000, "0,"), "more than 50000000 values");
   expect_refusal(list_of(1'000'000, R"("",)"), "more than 1000000 values outside lists of numbers");

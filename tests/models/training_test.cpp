@@ -84,8 +84,10 @@ TEST_P(EitherKernel, HeldOutFlowsSetThresholdsAndNothingElse) {
   const Dataset dataset = three_apps(400).dataset;
   Dataset changed = dataset;
   const Dataset others = three_apps(400, 2).dataset;
-  for (const Row row : split_rows(dataset, options).held_out)
-    std::ranges::copy(others.features[row], changed.features[row].begin());
+  // The match solver visits flows in the order in which each kind first occurs, held out or not.
+  const Split split = split_rows(dataset, options);
+  for (const Row row : GetParam() == Kernel::kMatch ? split.latest : split.held_out)
+    changed.windows[row] = others.windows[row];
   const auto without_thresholds = [&](const Dataset& flows) {
     Model model = train_model(flows, options);
     for (Stage& stage : model.stages) {
@@ -108,8 +110,8 @@ TEST(Training, WhatIsFarFromAllTrainingDataIsUnknown) {
   options.selection = Selection::kSmooth;
   ClassNames names;
   const Chain chain(train_model(flows.dataset, options), names);
-  EXPECT_EQ(chain.classify(flow_of({700})).class_id, names.find("wide"));
-  EXPECT_EQ(chain.classify(flow_of({-5000})).class_id, ClassId::kUnknown);
+  EXPECT_EQ(verdict_of(chain, {700}).class_id, names.find("wide"));
+  EXPECT_EQ(verdict_of(chain, {-5000}).class_id, ClassId::kUnknown);
 }
 
 TEST(Training, GivesAStageTheFeaturesNamedForIt) {
@@ -162,6 +164,22 @@ TEST(Training, SelectsAxesThatTellNeighbouringSizesApart) {
   EXPECT_THAT(features_read(model), ElementsAre("data1"));
   const Evaluation evaluation = evaluate_model(model, flows.dataset);
   EXPECT_EQ(evaluation.overall.classes.macro_f1(evaluation.classes), 1);
+}
+
+TEST(Training, ChoosesTheKernelThatDoesClearlyBetter) {
+  const auto kernel_for = [](auto label_of, int sizes) {
+    std::mt19937 random(1);
+    Flows flows;
+    for (int flow = 0; flow < 400; ++flow) {
+      const int size = 100 + static_cast<int>(random() % sizes);
+      flows.add(label_of(size) ? "a" : "b", flow_of({size, -100}));
+    }
+    const TrainOptions options{.features = {"data1"}, .selection = Selection::kSmooth};
+    return train_model(flows.dataset, options).kernel;
+  };
+  // No size comes twice, or each has a class of its own.
+  EXPECT_EQ(kernel_for([](int size) { return size < 30'000; }, 60'000), Kernel::kGaussian);
+  EXPECT_EQ(kernel_for([](int size) { return size % 2 == 0; }, 20), Kernel::kMatch);
 }
 
 TEST(Training, SaysHowManyMoreFlowsALimitNeedsAndIsRight) {
@@ -221,7 +239,7 @@ TEST(Split, HoldsOutTheLatestOfEachLabelOrElseASeededShare) {
   std::ranges::fill(flows.dataset.starts, kNoStart);
   const Split split = split_rows(flows.dataset, options);
   EXPECT_EQ(split.kind, SplitKind::kStratified);
-  EXPECT_THAT(count_labels(subset(flows.dataset, split.held_out)), ElementsAre(0, 2, 2));
+  EXPECT_THAT(count_labels(flows.dataset, split.held_out), ElementsAre(0, 2, 2));
   ++options.seed;
   EXPECT_NE(split_rows(flows.dataset, options).held_out, split.held_out);
 }
@@ -300,9 +318,8 @@ TEST(Training, KeepsALimitOverFullWindowsUnlessToldNotTo) {
 TEST(Thinning, KeepsTheSquareRootOfRepeats) {
   Flows flows;
   for (int flow = 0; flow < 11; ++flow) flows.add("a", flow_of({flow < 10 ? 1 : 2}));
-  const Rows rows{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10};
-  EXPECT_THAT(thinned(find_profiles(flows.dataset, flows.dataset.columns), rows),
-              ElementsAre(0, 0, 0, 0, 1));
+  const Profiles profiles = find_profiles(flows.dataset, std::array{std::string("data1")});
+  EXPECT_THAT(thinned(profiles, profiles.of(all_rows(flows.dataset))), ElementsAre(0, 0, 0, 0, 1));
 }
 
 TEST(Tuning, EachKindOfLimitPicksItsOwnThreshold) {
@@ -358,7 +375,7 @@ TEST(CandidateFeatures, OffersThePublishedFiveButLeavesOutHostAndPathByDefault) 
                           "server_truncated_packets"));
   EXPECT_THAT(features("all"), IsSupersetOf(features("published")));
   EXPECT_THAT(features("default"), Not(Contains(testing::AnyOf("window_scale", "packet4"))));
-  EXPECT_THROW(features("dest_port"), BadRequest);
+  EXPECT_THROW(check_feature_words(std::array{std::string("dest_port")}, {}), BadRequest);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "models/chain/kernel_sums.h"
 #include "models/training/gaussian_svm.h"
+#include "models/training/match_svm.h"
 
 namespace flowsieve::test {
 namespace {
@@ -101,6 +102,98 @@ TEST(TwoNu, ReportsTheNuReachedWhenTheWantedOneIsOutOfReach) {
   const SupportVectors vectors = solve_two_nu(problem, {0.01, 0.01, 1}).vectors;
   EXPECT_NEAR(vectors.nu_positive, 0.5, 0.01);
   EXPECT_LE(vectors.coefficients.size(), 3) << "equal points are merged";
+}
+
+// Each example has one of five tokens for each of three patterns, and one token of its own.
+class MatchProblem : public testing::Test {
+ protected:
+  static constexpr std::size_t kTokens = 15;
+  static constexpr std::size_t kExamples = 90;
+  static constexpr MatchCosts kCosts{0.4, 0.1};
+
+  MatchProblem() {
+    std::mt19937 random(1);
+    for (std::size_t at = 0; at < kExamples; ++at) {
+      const bool positive = at % 3 == 0;
+      for (std::size_t pattern = 0; pattern < tokens.width(); ++pattern)
+        tokens[at][pattern] = 5 * pattern + random() % 4 + positive;
+      examples.push_back({tokens[at], 4, 1, static_cast<std::uint32_t>(1 + at % 2), positive});
+    }
+  }
+
+  static double score_of(const MatchExample& example, const MatchSolution& solution) {
+    double score = solution.bias;
+    for (const std::uint32_t token : example.tokens) score += solution.weights[token];
+    return score;
+  }
+
+  Matrix<std::uint32_t> tokens{3, kExamples};
+  std::vector<MatchExample> examples;
+};
+
+TEST_F(MatchProblem, AgreesWithLibsvmOnALinearKernel) {
+  Matrix<float> flows(kTokens + kExamples);
+  Matrix<float> probes(kTokens + kExamples, kExamples);
+  std::vector<double> labels;
+  for (std::size_t at = 0; at < kExamples; ++at) {
+    for (const std::uint32_t token : examples[at].tokens) probes[at][token] = 1;
+    for (std::size_t copy = 0; copy < examples[at].flows; ++copy) {
+      flows.push_back(probes[at]);
+      flows[labels.size()][kTokens + at] = 1;
+      labels.push_back(examples[at].positive ? 1 : -1);
+    }
+  }
+  int positive_label = 1;
+  double weight = kCosts.positive / kCosts.negative;
+  svm_parameter parameters = gaussian_parameters(1, kCosts.negative);
+  parameters.kernel_type = LINEAR;
+  parameters.eps = 1e-7;
+  parameters.nr_weight = 1;
+  parameters.weight_label = &positive_label;
+  parameters.weight = &weight;
+  LibsvmPoints points(flows);
+  const auto reference = points.train(labels, parameters);
+
+  const MatchSolution solution = solve_match(examples, kTokens, kCosts, 1e-4);
+  const LibsvmPoints probe_nodes(probes);
+  for (std::size_t at = 0; at < kExamples; ++at)
+    ASSERT_NEAR(score_of(examples[at], solution), libsvm_value(*reference, probe_nodes[at]), 1e-3);
+}
+
+TEST_F(MatchProblem, EachNuBoundsItsOwnClass) {
+  // With no token of its own, an example scores as any flow like it would.
+  for (MatchExample& example : examples) example = {example.tokens, 3, 0, 1, example.positive};
+  const MatchSolution solution = solve_match(examples, kTokens, kCosts, 1e-3);
+  for (const bool positive : {true, false}) {
+    const auto share_under = [&](double margin) {
+      const auto inside = std::ranges::count_if(examples, [&](const MatchExample& example) {
+        return example.positive == positive &&
+               (positive ? 1 : -1) * score_of(example, solution) < margin;
+      });
+      return static_cast<double>(inside) / (positive ? 30 : 60);
+    };
+    const double nu = positive ? solution.nu_positive : solution.nu_negative;
+    EXPECT_GT(share_under(0.99), 0);
+    EXPECT_LE(share_under(0.99), nu);
+    EXPECT_GE(share_under(1.01), nu);
+  }
+}
+
+// A few examples of unlike weights, often with all multipliers at a bound.
+TEST(MatchSolver, ConvergesOnTinyAndContradictoryProblems) {
+  const std::array<std::uint32_t, 4> tokens{0, 1, 2, 3};
+  std::mt19937 random(1);
+  for (int problem = 0; problem < 3000; ++problem) {
+    std::vector<MatchExample> examples(2 + random() % 8);
+    for (std::size_t at = 0; at < examples.size(); ++at) {
+      const auto shared = std::span(tokens).subspan(random() % 3, random() % 3);
+      const auto own = static_cast<float>(random() % 2 * 40);
+      examples[at] = {shared, static_cast<float>(shared.size()) + own, own,
+                      static_cast<std::uint32_t>(1 + random() % 60), at % 3 == 0};
+    }
+    const double cost = problem % 2 == 0 ? 0.01 : 0.3;
+    ASSERT_NO_THROW(solve_match(examples, tokens.size(), {cost, cost})) << problem;
+  }
 }
 
 TEST(GaussianSum, AgreesWithLibsvmOnEveryInstructionSet) {

@@ -12,7 +12,6 @@
 #include "models/chain/chain.h"
 #include "models/dataset/dataset.h"
 #include "models/dataset/flow_table.h"
-#include "models/training/candidate_features.h"
 #include "models/training/trainer.h"
 
 namespace flowsieve::test {
@@ -189,10 +188,7 @@ inline TrainingResults train_on(const InputKind& kind, Kernel kernel, unsigned f
     Recording recording(seed);
     kind.record(recording, flows);
     const TrainOptions options{
-        .classes = {"voice"},
-        .features = candidate_features({{"default"}}, recording.dataset.window, kernel),
-        .limits = {{Rate::kFar, "", kLimit}},
-        .kernel = kernel};
+        .classes = {"voice"}, .limits = {{Rate::kFar, "", kLimit}}, .kernel = kernel};
     Model model;
     try {
       model = train_model(recording.dataset, options);
@@ -206,7 +202,7 @@ inline TrainingResults train_on(const InputKind& kind, Kernel kernel, unsigned f
     ClassNames names;
     const Chain chain(model, names);
     const auto called = [&](double app) {
-      return chain.classify(recording.draw(app)).reason == Reason::kMatch ? 1.0 / kFresh : 0;
+      return judge({recording.draw(app)}, chain).reason == Reason::kMatch ? 1.0 / kFresh : 0;
     };
     double far = 0;
     for (int flow = 0; flow < kFresh; ++flow) {

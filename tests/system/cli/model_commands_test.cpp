@@ -46,7 +46,8 @@ TEST_F(ModelCommands, ShowPutsTheCertificateInWords) {
             HasSubstr("(over 100,000 bytes)"), HasSubstr("empirical"), HasSubstr("voice 50%")));
   ASSERT_EQ(train({"--far", "2%", "--kernel", "match", "--rule", "published"}).status, 0);
   EXPECT_THAT(run_flowsieve({"show", model}).out,
-              AllOf(HasSubstr("squared hinge"), HasSubstr("Not certified")));
+              AllOf(HasSubstr("2ν-SVM with the match kernel"), HasSubstr("ν+"),
+                    HasSubstr("Not certified")));
 }
 
 TEST_F(ModelCommands, ClassifyAnswersEachRowInOrderFromTheModelsColumnsAlone) {
@@ -222,7 +223,7 @@ TEST_F(ModelCommands, TrainTheSameModelOnACaptureAndOnItsTable) {
   ASSERT_EQ(run_flowsieve({"extract", capture, "--label", "dpi", "-o", table}).status, 0);
   for (const char* window : {"packets", "data"}) {
     const auto model_from = [&](const std::string& input) {
-      return run_flowsieve({"train", input, "--window", window, "--packets", "5", "--features",
+      return run_flowsieve({"train", input, "--window", window, "--packets", "5,16", "--features",
                             "all", "--kernel", "match", "-o", "-"})
           .out;
     };
@@ -230,6 +231,76 @@ TEST_F(ModelCommands, TrainTheSameModelOnACaptureAndOnItsTable) {
     EXPECT_THAT(direct, HasSubstr("stages"));
     EXPECT_EQ(direct, model_from(table)) << window;
   }
+}
+
+// Of `width` packets. Two apps differ only in their eighth, and a third in its first.
+std::string wide_table(int width) {
+  std::string table = "label";
+  for (int at = 1; at <= width; ++at) table += fmt::format(",data{}", at);
+  for (int flow = 0; flow < 120; ++flow) {
+    table += std::array{"\nearly", "\nlate", "\nunknown", "\nunknown"}[flow % 4];
+    for (int at = 1; at <= width; ++at)
+      table += (at == 1 && flow % 4 == 0) || (at == 8 && flow % 4 == 1) ? ",900" : ",100";
+  }
+  return table + '\n';
+}
+
+TEST_F(ModelCommands, TheDefaultLooksAreCutToWhatATableHoldsAndGivenOnesAreNot) {
+  const auto looks = [&](int width, const Command& options = {}) {
+    folder.write("apps.csv", wide_table(width));
+    const Finished trained = train(options);
+    if (trained.status != 0) return trained.err;
+    return run({"jq", "-c", "[.window.length, .later_looks[]?.packets]", model}).out;
+  };
+  EXPECT_EQ(looks(16), "[6,16]\n");
+  EXPECT_EQ(looks(10), "[6,10]\n");
+  EXPECT_EQ(looks(4), "[4]\n");
+  EXPECT_EQ(looks(16, {"--packets", "6"}), "[6]\n");
+  EXPECT_EQ(looks(16, {"--packets", "2,4,9"}), "[2,4,9]\n");
+  EXPECT_THAT(looks(10, {"--packets", "6,16"}), HasSubstr("no column data11"));
+  EXPECT_THAT(looks(16, {"--packets", "9,6"}), HasSubstr("rising order"));
+  EXPECT_THAT(looks(16, {"--rhythm", "late"}), HasSubstr("--rhythm needs most flows of 'late'"));
+}
+
+TEST_F(ModelCommands, AVerdictNamesItsLookAndATableTooNarrowForOneGetsAWarning) {
+  folder.write("apps.csv", wide_table(16));
+  ASSERT_EQ(train({"--kernel", "match"}).status, 0);
+  const auto classify = [&](const std::string& input, const char* format) {
+    return run_flowsieve({"classify", input, "--model", model, "--format", format});
+  };
+  const auto first_two = [](const Finished& finished) {
+    const std::vector<CsvRow> rows = csv_rows(finished.out);
+    return fmt::format("{} {}, {} {}", rows.at(0).at("class"), rows.at(0).at("look"),
+                       rows.at(1).at("class"), rows.at(1).at("look"));
+  };
+  EXPECT_EQ(first_two(classify(table, "csv")), "early 6, late 16");
+  EXPECT_THAT(lines_of(classify(table, "json").out).at(1), HasSubstr(R"("look":16)"));
+
+  const std::string narrow = folder.write("narrow.csv", wide_table(10));
+  const Finished skipped = classify(narrow, "csv");
+  EXPECT_EQ(first_two(skipped), "early 6, unknown 6");
+  EXPECT_THAT(skipped.err, HasSubstr("narrow.csv: it has no columns for the look at 16 packets"));
+
+  const Finished both =
+      run_flowsieve({"evaluate", narrow, table, narrow, "--model", model, "--format", "json"});
+  EXPECT_EQ(run({"jq", ".confusion.late.late"}, both.out).out, "30\n") << "those of the wide one";
+}
+
+TEST_F(ModelCommands, RefuseALaterLookWithTooManyAxes) {
+  std::vector<Frames> flows;
+  for (std::uint16_t flow = 0; flow < 40; ++flow) {
+    Conversation talk = Conversation::udp().from("192.0.2.1", 1000 + flow);
+    for (int at = 0; at < 8; ++at)
+      talk.wait(Duration{9000}).client(at == 7 && flow < 20 ? 900 : 50);
+    flows.push_back(talk.frames());
+  }
+  folder.write("c/a/x.pcap", pcap(merge({flows.begin(), flows.begin() + 20})));
+  folder.write("c/b/x.pcap", pcap(merge({flows.begin() + 20, flows.end()})));
+  const Finished refused = run_flowsieve({"train", folder.path("c"), "--label", "folder",
+                                          "--window", "packets", "--features", "all", "--selection",
+                                          "none", "--kernel", "gaussian", "-o", model});
+  EXPECT_EQ(refused.status, 2);
+  EXPECT_THAT(refused.err, HasSubstr("over 64 axes"));
 }
 
 TEST_F(ModelCommands, RefuseAFolderWhoseNameIsNoLabel) {

@@ -50,9 +50,9 @@ TEST(Classify, WritesARowAFlowFromAGzippedPipe) {
       run_flowsieve({"classify", "-", "--format", "csv"}, run({"gzip"}, pcap(frames)).out);
   EXPECT_EQ(classify.out,
             "start,proto,src_ip,src_port,dest_ip,dest_port,packets,bytes,class,reason,score,large,"
-            "tunnel\n"
+            "tunnel,look\n"
             "1700000000.000000,TCP,2001:db8::5,50000,2001:db8::1,22,2,188,unknown,mid-stream,0."
-            "0000,0,\n");
+            "0000,0,,\n");
   EXPECT_EQ(classify.err, "");
 }
 
@@ -114,7 +114,7 @@ TEST(Extract, FillsBothWindowsAndLabelsByInspectionOnAnyPort) {
   const CsvRow expected{{"label", "http"}, {"history", "SsADadFfA"}, {"window_scale", "7"},
                         {"packet4", "37"}, {"packet5", "0"},         {"packet6", "-27"},
                         {"packet10", ""},  {"data1", "37"},          {"data2", "-27"},
-                        {"data3", ""}};
+                        {"data3", ""},     {"data16", ""},           {"datagrams", ""}};
   EXPECT_THAT(csv_rows(extract.out), ElementsAre(IsSupersetOf(expected)));
 }
 
