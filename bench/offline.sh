@@ -49,7 +49,7 @@ bench_table() {
   "$tools/table_bench" --no-pci --no-telemetry --no-huge --no-shconf -m 512 -l "$core" --log-level '*:error'
 }
 
-apps_model() { once apps.json "$flowsieve" train "$data/apps/june.csv" --kernel match -o -; }
+apps_model() { once apps.json "$flowsieve" train "$data/apps/june.csv" --kernel match --packets 6 -o -; }
 
 bench_verdicts() {
   "$tools/verdict_bench" models/pretrained/shipped.json "$(once small.csv "$flowsieve" extract "$(busy_link plain 20000)")"
@@ -69,7 +69,7 @@ bench_training() {
   needs_data || return 0
   local devices=$data/captures/iot rounds=${ROUNDS:-3}
   race "train on 550 captures / extract of them with labels" \
-    "$flowsieve" train "$devices" --window data --classes tls,http,dns --far 1% -o "$work/devices.json" -- \
+    "$flowsieve" train "$devices" --kernel gaussian --packets 6 --classes tls,http,dns --far 1% -o "$work/devices.json" -- \
     "$flowsieve" extract "$devices" --label dpi -o "$work/table.csv"
 }
 

@@ -1,4 +1,5 @@
-// The cost of a verdict on the flows of a table, beside the library that one would otherwise use.
+// The cost of a first look at the flows of a table, beside the library that one would otherwise
+// use.
 //
 //   verdict_bench MODEL TABLE              a Gaussian chain, beside svm_predict on the same stages
 //   verdict_bench MODEL TABLE TRAINING     a match chain, beside OpenCV's forest on that table
@@ -30,6 +31,7 @@ Flows read_flows(const std::string& path, const Model& model, ClassNames& names)
   Flows flows;
   TableNeeds needs = needs_of(model);
   needs.label = true;
+  needs.later_looks.clear();
   FlowTableReader reader(path, needs, [&](const FlowRow& row) {
     if (obstacle(row.observation)) return;
     flows.observations.push_back(row.observation);
@@ -107,7 +109,7 @@ Work libsvm_verdicts(const Model& model, const Flows& flows, ClassNames& names,
   const auto stages = std::make_shared<std::deque<LibsvmStage>>();
   for (const Stage& stage : model.stages) {
     if (!stage.gaussian) throw std::runtime_error(stage.name + " is disabled");
-    stages->emplace_back(stage, axes_of(model, *stage.gaussian), flows);
+    stages->emplace_back(stage, stage.gaussian->axes.value_or(model.axes), flows);
   }
   return [=, &model, &flows, &names, &verdicts] {
     for (std::size_t i = 0; i < verdicts.size(); ++i) {
@@ -153,7 +155,9 @@ double percent_equal(const std::vector<int>& a, const std::vector<int>& b) {
 }
 
 void compare_verdicts(const std::vector<std::string>& arguments) {
-  const Model model = read_model(arguments[0]);
+  Model model = read_model(arguments[0]);
+  std::erase_if(model.stages, [](const Stage& stage) { return stage.reads_rhythm(); });
+  std::ranges::stable_partition(model.stages, [](const Stage& stage) { return !stage.turn; });
   ClassNames names;
   const Chain chain(model, names);
   const Flows flows = sample_of(read_flows(arguments[1], model, names));
@@ -161,7 +165,7 @@ void compare_verdicts(const std::vector<std::string>& arguments) {
   std::vector<int> theirs(kTimedFlows);
   const Work chain_verdicts = [&] {
     std::ranges::transform(flows.observations, ours.begin(), [&](const Observation& flow) {
-      return static_cast<int>(chain.classify(flow).class_id);
+      return static_cast<int>(chain.first_look(flow).verdict.class_id);
     });
     return ours.size();
   };

@@ -14,7 +14,6 @@
 #include "models/evaluation/evaluation.h"
 #include "models/evaluation/html.h"
 #include "models/evaluation/wording.h"
-#include "models/training/candidate_features.h"
 #include "models/training/stage_specs.h"
 #include "models/training/trainer.h"
 
@@ -51,6 +50,7 @@ Data load(const std::string& june, const std::string& july) {
   read(june);
   const Time end = std::chrono::ceil<hours>(std::ranges::max(all.starts)) - kWatched;
   read(july);
+  tabulate(all);
 
   Rows hour;
   Rows history;
@@ -67,10 +67,10 @@ Data load(const std::string& june, const std::string& july) {
 }
 
 TrainOptions options_with(std::vector<LimitRequest> limits, Rule rule) {
-  const std::string word = "default";
   return {.classes = {kClasses.begin(), kClasses.end()},
-          .features = candidate_features({&word, 1}, {WindowKind::kData}, Kernel::kGaussian),
+          .looks = {WindowSpec{}.length},
           .limits = std::move(limits),
+          .kernel = Kernel::kGaussian,
           .rule = rule};
 }
 

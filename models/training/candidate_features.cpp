@@ -11,10 +11,13 @@
 namespace flowsieve {
 namespace {
 
-bool is_meant_by(const std::string& word, std::size_t feature, Kernel kernel) {
+// Later in a window, the order of packets depends more on the path than on the program.
+constexpr std::size_t kInOrder = 6;
+
+bool is_meant_by(const std::string& word, std::size_t feature, WindowSpec window, Kernel kernel) {
   // Totals would only repeat what the match kernel's patterns of sizes and runs already say.
   if (word == "default" && kernel == Kernel::kMatch)
-    return feature < kPacket || feature >= kClientData;
+    return feature < kPacket || (feature >= kClientData && window.length > kInOrder);
   if (word == "default") return feature < kTurns && !describes_host_or_path(feature);
   if (word == "shape") return feature >= kTurns && feature <= kClientSmallest;
   if (word == "published") return std::ranges::count(kPublishedFeatures, feature) > 0;
@@ -75,7 +78,9 @@ std::vector<std::string> candidate_features(std::span<const std::string> words, 
                                             Kernel kernel) {
   std::vector<std::string> names;
   for (std::size_t feature = 0; feature < kFeatureCount; ++feature) {
-    const auto means = [&](const std::string& word) { return is_meant_by(word, feature, kernel); };
+    const auto means = [&](const std::string& word) {
+      return is_meant_by(word, feature, window, kernel);
+    };
     if (applies_to(feature, window) && std::ranges::any_of(words, means))
       names.push_back(feature_names()[feature]);
   }
@@ -131,11 +136,6 @@ std::vector<Pattern> match_patterns(std::span<const std::string> features) {
   std::vector<std::string> rest(features.begin(), features.end());
   const Series sizes = take_series(rest, "data");
   const Series runs = take_series(rest, "run");
-  // Each side's sizes only repeat a short window's, but without that they are all there is.
-  const Series client = sizes.empty() ? Series{} : take_series(rest, "client");
-  const Series server = sizes.empty() ? Series{} : take_series(rest, "server");
-  // Later in a window, the order of packets depends more on the path than on the program.
-  static constexpr std::size_t kInOrder = 6;
   const auto start_of = [](std::span<const std::string> series) {
     return series.first(std::min(series.size(), kInOrder));
   };
@@ -148,6 +148,8 @@ std::vector<Pattern> match_patterns(std::span<const std::string> features) {
   list.add_prefixes(start_of(sizes), 2, 3);
   list.add_neighbours(start_of(runs), 2, 3);
   if (sizes.size() > kInOrder) {
+    const Series client = take_series(rest, "client");
+    const Series server = take_series(rest, "server");
     for (const std::uint8_t shift : {0, 3}) list.add_anywhere(sizes, 1, shift);
     list.add_anywhere(sizes, 2, 0);
     for (const std::uint8_t shift : {0, 3, 6}) list.add_neighbours(client, 1, shift);
