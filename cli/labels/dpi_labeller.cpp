@@ -44,6 +44,14 @@ constexpr std::array<std::uint16_t, 16> kCallingApps{
     NDPI_PROTOCOL_WEBEX,      NDPI_PROTOCOL_WHATSAPP,        NDPI_PROTOCOL_WHATSAPP_CALL,
     NDPI_PROTOCOL_ZOOM};
 
+// A method, a target and the version. libndpi knows only the common methods, and not WebDAV's.
+bool begins_with_http_request(std::string_view text) {
+  const std::string_view line = text.substr(0, text.find("\r\n"));
+  const std::size_t method = line.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-");
+  return method > 0 && (line.ends_with(" HTTP/1.1") || line.ends_with(" HTTP/1.0")) &&
+         line.substr(method).starts_with(" /");
+}
+
 struct FreeNdpi {
   void operator()(ndpi_detection_module_struct* module) const {
     ndpi_exit_detection_module(module);
@@ -119,6 +127,7 @@ class DpiLabeller final : public Labeller {
     bool asks_options = false;  // in a request that was cut, and may be HTTP, RTSP or SIP
     bool udp = false;
     bool has_stun = false;
+    bool has_http_request = false;  // as its first payload
     bool of_calling_app = false;
     bool possible_call = false;  // and so it has no label
     bool inspected = false;      // libndpi is done with it
@@ -136,11 +145,14 @@ class DpiLabeller final : public Labeller {
       }
 
       const auto kept = kept_payload(frame, packet);
-      if (!cut && packet.key.protocol == Protocol::kTcp) whole_bytes[packet.sender] += kept.size();
+      const std::string_view text(reinterpret_cast<const char*>(kept.data()), kept.size());
+      if (!cut && packet.key.protocol == Protocol::kTcp) {
+        has_http_request |= whole_bytes[0] + whole_bytes[1] == 0 && begins_with_http_request(text);
+        whole_bytes[packet.sender] += kept.size();
+      }
       if (kept.size() == packet.payload_size) return;
       cut |= !packet.fragmented && whole_bytes[packet.sender] < kEnoughOfStream;
       cut_to_few |= kept.size() < kFewBytes;
-      const std::string_view text(reinterpret_cast<const char*>(kept.data()), kept.size());
       asks_options |= text.starts_with("OPTIONS ") && text.find(" HTTP/") == std::string_view::npos;
     }
 
@@ -212,6 +224,8 @@ class DpiLabeller final : public Labeller {
       if (flow.doubts(flow.label)) flow.label.clear();
     } else if (flow.has_stun) {
       flow.label = "stun";  // libndpi waits for more messages than many flows have
+    } else if (flow.has_http_request) {
+      flow.label = "http";
     } else if (!flow.cut && !flow.incomplete) {
       flow.label = kUnnamed;
     }

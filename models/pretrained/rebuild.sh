@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Rebuilds shipped.json from the lab's flows and the public captures whose licences allow it.
 # docs/model-card.md explains the parts.
-# Usage: models/pretrained/rebuild.sh FOLDER_OF_PROGRAMS
+# Usage: models/pretrained/rebuild.sh FOLDER_OF_PROGRAMS [TRIAL_MODEL]
+# A trial model is certified on spare runs of the training table, and leaves the fresh set unused.
 set -euo pipefail
 export LC_ALL=C
 
@@ -19,26 +20,39 @@ not_left_out() {
   grep -v -F -f "$here/left-out.txt"
 }
 
-# lab_flows PART. Whole runs go to a part, by their number.
+# lab_flows PART [TABLE]. Whole runs go to a part, by their number. Some programs only tune, so that
+# the kernels' widths suit long UDP flows that the fit has not seen.
 lab_flows() {
-  zcat "$here/../lab/flows.csv.gz" | not_left_out | awk -F, -v OFS=, -v wanted="$1" '
+  zcat "$here/../lab/${2:-flows}.csv.gz" | not_left_out | awk -F, -v wanted="$1" -v fresh="${2:-}" '
     NR == 1 { for (n = 1; n <= NF; n++) at[$n] = n; print; next }
-    { scenario = $at["scenario"]; run = $at["run"]; peer = $at["label"] == "bittorrent" }
-    { crowd = scenario ~ "/ngtcp2_crowd/"; seen = ++flows[scenario, run] }
-    { part = run % 2 || crowd ? "certify" : run % 6 == 4 ? "tune" : "fit" }
-    part != wanted { next }
+    { scenario = $at["scenario"]; run = $at["run"]; label = $at["label"] }
+    { part = run % 4 == 1 && label != "rtp" ? "tune" : "fit" }
+    scenario ~ "^(rtp/(telephony|chromium_video|ffmpeg_other)|ipsec|game|srt|mosh)" { part = "tune" }
+    scenario ~ "^quic/(chromium_habits/caddy|ngtcp2_stream)" { part = "tune" }
+    fresh || run % 4 == 3 || scenario ~ "/ngtcp2_crowd/" { part = "certify" }
+    part == wanted'
+}
 
-    # The flows of a run fail together. So the first few are all the evidence that it gives, and it
-    # gets an hour of its own, by which the trainer tells bursts apart.
-    seen == 1 { hour[scenario, run] = ++runs }
-    { $at["start"] = 3600 * hour[scenario, run] }
-    { rare = scenario ~ "/client/server$" }
-    seen > (part != "certify" ? 6 : rare ? 2 : 5) && !crowd && !peer { next }
-    part == "certify" && peer && $at["data6"] == "" && ++short[scenario, run] > 2 { next }
+# Keeps a run's first few flows, so that no busy one outweighs the rest. An obfuscated attempt of
+# BitTorrent that ends early is a few random sizes, which teach no stage to fire.
+training_mix() {
+  awk -F, '
+    NR == 1 { for (n = 1; n <= NF; n++) at[$n] = n }
+    { peer = $at["label"] == "bittorrent"; seen = ++flows[$at["src_ip"], $at["joined"]] }
+    seen > (peer || $at["scenario"] ~ "/scripted_transfers/" ? 99 : 8) { next }
+    !(peer && $at["proto"] == "TCP" && $at["data4"] == "")'
+}
 
-    # An obfuscated attempt that ends early is a few random sizes, which teach no stage to fire.
-    part != "certify" && peer && $at["proto"] == "TCP" && $at["data4"] == "" { next }
-    { print }'
+# The mix of traffic that the certificate speaks of: a few flows of each run, and one where its
+# protocol is rare on real links.
+certified_mix() {
+  awk -F, -v classes="^(${classes//,/|})$" '
+    NR == 1 { for (n = 1; n <= NF; n++) at[$n] = n }
+    { scenario = $at["scenario"]; label = $at["label"]; client = $at["src_ip"] }
+    label == "bittorrent" && $at["data6"] == "" && ++short[client] > 1 { next }
+    { most = label == "rtp" ? 2 : label ~ classes ? 6 : 1 }
+    $at["joined"] && scenario !~ "/scripted_transfers/" { most = 1 }
+    ++flows[client, $at["joined"]] <= most || scenario ~ "/ngtcp2_crowd/"'
 }
 
 # What no stage should learn to name. Over TCP, dns and sip are rare and look like http. A request
@@ -64,11 +78,6 @@ public_flows() {
     { print }'
 }
 
-# A device repeats itself at each set-up, which is no new evidence. The sizes are the last columns.
-few_repeats() {
-  awk -F, '++repeats[$(NF - 9), $(NF - 8), $(NF - 7), $(NF - 6)] <= 3'
-}
-
 # The lab's http is far more varied than a real network's, and would drown it. The trainer keeps the
 # square root of a flow's repeats, so this doubles the weight.
 more_http() {
@@ -81,28 +90,32 @@ captures_in() {
     not_left_out | sort
 }
 
-lab_flows fit | learnable >"$work/fit-lab.csv"
-lab_flows tune | learnable >"$work/tune-lab.csv"
-lab_flows certify >"$work/certify-lab.csv"
-
-# The widths of the kernels are chosen on networks that the fit has not seen. But one capture's
-# hundreds of unanswered QUIC hellos would choose that stage's alone.
-hellos=quic-crypto-packets.pcap
-{ captures_in iot post-quantum | sed -n '1~4p' && captures_in "mercury/$hellos"; } |
-  public_flows | learnable | more_http >"$work/fit-public.csv"
-{ captures_in iot post-quantum | sed -n '3~4p' && captures_in mercury peafowl; } |
-  grep -v -F "$hellos" | public_flows | learnable | more_http >"$work/tune-public.csv"
-captures_in iot post-quantum | sed '1~2d' | public_flows | few_repeats >"$work/certify-public.csv"
-
 mapfile -t stages < <(grep -v '^#' "$here/stage-features.txt")
 classes=$(IFS=, && echo "${stages[*]%=*}")
+mapfile -t stages < <(printf '%s\n' "${stages[@]}" | grep '=')
 
-# Given 0.5%, the smaller classes would reach for their last flows into protocols that nobody
-# recorded.
-limits=(--far={0.3%,{http,tls,quic}=0.5%} --fdr=bittorrent=5%)
+lab_flows fit | training_mix | learnable >"$work/fit-lab.csv"
+lab_flows tune | training_mix | learnable >"$work/tune-lab.csv"
+if (($# > 1)); then lab_flows certify; else lab_flows certify certificate; fi |
+  certified_mix >"$work/certify.csv"
 
-"$flowsieve" train "$work"/fit-{lab,public}.csv \
-  --tune-on="$work"/tune-{lab,public}.csv --certify-on="$work"/certify-{lab,public}.csv \
-  "${limits[@]}" --window data \
+# The widths of the kernels are chosen on networks that the fit has not seen. But one capture's
+# hundreds of unanswered QUIC hellos would choose that stage's alone. A quarter is spare, for trials.
+hellos=quic-crypto-packets.pcap
+{ captures_in iot post-quantum | sed -n '1~2p' && captures_in "mercury/$hellos"; } |
+  public_flows | learnable | more_http >"$work/fit-public.csv"
+{ captures_in iot post-quantum | sed -n '2~4p' && captures_in mercury peafowl; } |
+  grep -v -F "$hellos" | public_flows | learnable | more_http >"$work/tune-public.csv"
+
+# With looser limits, the smaller classes would reach for their last flows into protocols that
+# nobody recorded.
+limits=(--far={0.3%,{dns,stun}=0.2%,{http,tls,quic,rtp}=0.5%} --fdr=bittorrent=5%)
+
+# What the second look may choose from.
+pool=default,shape,client_largest,smallest,spread,client_second,server_first,rejoinder,growth
+pool+=,tls_marks,over_udp
+
+"$flowsieve" train "$work"/fit-{lab,public}.csv --tune-on="$work"/tune-{lab,public}.csv \
+  --certify-on="$work/certify.csv" "${limits[@]}" --packets 6,10 \
   --classes "$classes" --order "$classes" "${stages[@]/#/--stage-features=}" \
-  --vectors-per-point 15 -o "$here/shipped.json"
+  --features "$pool" --selection smooth --vectors-per-point 15 -o "${2:-$here/shipped.json}"

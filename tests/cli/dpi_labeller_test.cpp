@@ -68,6 +68,14 @@ class DpiLabels : public testing::Test {
   std::unique_ptr<Labeller> labeller = dpi_labeller();
 };
 
+TEST_F(DpiLabels, CallsARequestHttpWhateverItsMethod) {
+  const auto label_of_request = [&](const std::string& line) {
+    return label_of(tcp_to(8081).client(payload_of(line + "\r\nDepth: 1\r\n\r\n")).frames());
+  };
+  EXPECT_EQ(label_of_request("MKCOL /files/new/ HTTP/1.1"), "http");
+  EXPECT_EQ(label_of_request("we talked about HTTP/1.1"), "unknown");
+}
+
 TEST_F(DpiLabels, AreRightWhereTheBytesThatWereKeptSuffice) {
   for (const std::size_t snap_length : {68, 96, 128, 256, 512, 1514}) {
     SCOPED_TRACE(snap_length);
