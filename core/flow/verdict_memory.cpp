@@ -17,7 +17,8 @@ double worth_of(const RememberedFlow& flow, std::uint32_t now) {
   const std::chrono::duration<double> lifetime =
       flow.udp ? VerdictMemory::kUdpLifetime : VerdictMemory::kTcpLifetime;
   const double idle = std::max(lifetime.count() - left, 0.0);
-  return static_cast<double>(std::uint64_t{1} << std::min<int>(flow.packet_bits, 24)) / (idle + 60);
+  return static_cast<double>(std::uint64_t{1} << std::min<unsigned>(flow.packet_bits, 24)) /
+         (idle + 60);
 }
 
 }  // namespace

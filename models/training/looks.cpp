@@ -169,9 +169,9 @@ std::vector<std::size_t> sample_of(std::span<const Job> jobs) {
     if (jobs[job].of_class && !jobs[job].spec->by_rhythm) classes.push_back(job);
   }
   const std::size_t count = std::min(classes.size(), kMost);
-  std::vector<std::size_t> sample;
+  std::vector<std::size_t> sample(count);
   for (std::size_t at = 0; at < count; ++at)
-    sample.push_back(classes[(2 * at + 1) * classes.size() / (2 * count)]);
+    sample[at] = classes[(2 * at + 1) * classes.size() / (2 * count)];
   return sample;
 }
 

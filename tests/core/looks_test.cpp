@@ -159,6 +159,16 @@ TEST(AShadowPool, LeavesOutFlowsWhateverTheirLength) {
 
 int any_below(int end) { return *rc::gen::resize(100, rc::gen::inRange(0, end)); }
 
+void send_any_packets(Conversation& flow, bool tcp) {
+  const int longest_gap = any_below(2) == 0 ? 40'000 : 1'500'000;
+  for (int left = 1 + any_below(tcp || any_below(2) == 0 ? 14 : 110); left > 0; --left) {
+    const int draw = any_below(120);
+    const int size = draw < 100 ? draw / 20 * 50 % Looking::kNamed : 181 + draw;
+    draw % 2 == 0 ? flow.client(draw == 118 ? Looking::kNamed : size) : flow.server(size);
+    flow.wait(draw == 7 ? 11s : Duration{any_below(longest_gap)});
+  }
+}
+
 // Flows of any length, with pauses on either side of every deadline, that end in every way.
 Frames flows_to_look_at() {
   std::vector<Frames> parts;
@@ -167,13 +177,7 @@ Frames flows_to_look_at() {
     auto flow = tcp ? Conversation::tcp() : Conversation::udp();
     flow.from("10.0.0.1", port).wait(Duration{any_below(5'000'000)});
     if (tcp) flow.handshake();
-    const int longest_gap = any_below(2) == 0 ? 40'000 : 1'500'000;
-    for (int left = 1 + any_below(tcp || any_below(2) == 0 ? 14 : 110); left > 0; --left) {
-      const int draw = any_below(120);
-      const int size = draw < 100 ? draw / 20 * 50 % Looking::kNamed : 181 + draw;
-      draw % 2 == 0 ? flow.client(draw == 118 ? Looking::kNamed : size) : flow.server(size);
-      flow.wait(draw == 7 ? 11s : Duration{any_below(longest_gap)});
-    }
+    send_any_packets(flow, tcp);
     if (tcp && any_below(2) == 0) flow.close();
     if (tcp && any_below(2) == 0) flow.server_reset().client(Looking::kNamed);
     parts.push_back(any_below(4) == 0 ? flow.mirrored().frames() : flow.frames());
