@@ -318,6 +318,8 @@ TEST_F(AuditedLink, NoticesAnotherNetworkAndFindsTheWayBack) {
   SKIP_WITHOUT_DATA();
   const auto train = [&](Command inputs, const std::string& model) {
     inputs.insert(inputs.begin(), "train");
+    // Six packets of any kind carry over badly, so another network moves their scores far.
+    inputs.insert(inputs.end(), {"--window", "packets", "--packets", "6", "--kernel", "gaussian"});
     inputs.insert(inputs.end(), {"--classes", "http,tls,dns", "--far", "5%", "-o", model});
     const Finished training = run_flowsieve(inputs);
     ASSERT_EQ(training.status, 0) << training.err;
