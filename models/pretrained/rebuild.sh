@@ -111,11 +111,11 @@ hellos=quic-crypto-packets.pcap
 # nobody recorded.
 limits=(--far={0.3%,{dns,stun}=0.2%,{http,tls,quic,rtp}=0.5%} --fdr=bittorrent=5%)
 
-# What the second look may choose from.
+# These, with the stages' own, say which flows count as alike.
 pool=default,shape,client_largest,smallest,spread,client_second,server_first,rejoinder,growth
 pool+=,tls_marks,over_udp
 
 "$flowsieve" train "$work"/fit-{lab,public}.csv --tune-on="$work"/tune-{lab,public}.csv \
   --certify-on="$work/certify.csv" "${limits[@]}" --packets 6,10 \
   --classes "$classes" --order "$classes" "${stages[@]/#/--stage-features=}" \
-  --features "$pool" --selection smooth --vectors-per-point 15 -o "${2:-$here/shipped.json}"
+  --features "$pool" --vectors-per-point 15 -o "${2:-$here/shipped.json}"

@@ -120,6 +120,10 @@ class ChainBuilder {
       views.push_back({view.name, one.stages.trials(&StageFits::final, view,
                                                     taken_by_others(one, views.size()))});
     }
+    // Rhythm is the same midway, so cuts alone would only show that long flows are the harder ones.
+    for (ViewTrials& view : views) {
+      if (spec.by_rhythm && view.name.kind == ViewKind::kCuts) view.trials.clear();
+    }
     const bool certifying = !views.empty() && !spec.constraints.empty();
     if (views.empty()) views.push_back({.trials = tuning});
 

@@ -64,7 +64,7 @@ class LookTrainer {
   void fit(std::vector<std::size_t> jobs) {
     std::erase_if(jobs, [&](std::size_t job) { return done_[job] || !has_stage(jobs_[job]); });
     parallel_for(jobs.size(), [&](std::size_t at) {
-      look_.fits[jobs[at]] = best_stage(jobs_[jobs[at]]);
+      look_.fits[jobs[at]] = fit_stage(jobs_[jobs[at]]);
       progress_.count_stage();
     });
     for (const std::size_t job : jobs) done_[job] = true;
@@ -88,24 +88,16 @@ class LookTrainer {
   }
 
  private:
-  // Features that the user chose for the first look may miss what a later one adds.
-  bool shares_learner(const Job& job) const {
-    return has_stage(job) && (own_axes(job) == nullptr || before_ != 0);
-  }
+  bool shares_learner(const Job& job) const { return has_stage(job) && own_axes(job) == nullptr; }
 
-  std::optional<StageFits> best_stage(const Job& job) const {
-    const auto learn = [&](const Learner& learner) {
-      return learn_stage(context_, look_.profiles, learner, *job.task, *job.spec,
-                         [&] { progress_.report(""); });
-    };
-    std::optional<StageFits> best;
-    if (const std::vector<Axis>* axes = own_axes(job)) {
-      best = learn(*learner_on(*axes));
-      if (best) best->final.stage.gaussian->axes = *axes;
-    }
-    if (!shares_learner(job)) return best;
-    std::optional<StageFits> shared = learn(*learner_);
-    return best && best->objective <= shared->objective ? best : shared;
+  std::optional<StageFits> fit_stage(const Job& job) const {
+    const std::vector<Axis>* axes = own_axes(job);
+    const auto own = axes != nullptr ? learner_on(*axes) : nullptr;
+    std::optional<StageFits> fits =
+        learn_stage(context_, look_.profiles, own ? *own : *learner_, *job.task, *job.spec,
+                    [&] { progress_.report(""); });
+    if (fits && own) fits->final.stage.gaussian->axes = *axes;
+    return fits;
   }
 
   bool has_stage(const Job& job) const {
