@@ -216,13 +216,12 @@ TEST(ShippedModel, FindsProgramsLeftOutOfTraining) {
   const Scores scores({"-"}, run({"zgrep", "-F", "-e", "scenario,", "-f", left_out_list(),
                                   source_path("models/lab/flows.csv.gz")})
                                  .out);
-  for (const char* name : {"ssh", "smtp", "imap", "pop3", "xmpp", "sip", "stun", "ntp"}) {
+  for (const char* name :
+       {"ssh", "smtp", "imap", "pop3", "xmpp", "sip", "stun", "ntp", "rtp", "openvpn"}) {
     EXPECT_GE(scores.recall(name), 0.8) << name;
   }
-  // These miss that aim, and must not fall further.
-  EXPECT_GE(scores.recall("rtp"), 0.76);
+  // This misses that aim, and must not fall further.
   EXPECT_GE(scores.recall("bittorrent"), 0.5);
-  EXPECT_GE(scores.recall("openvpn"), 0.5);
 }
 
 TEST(ShippedModel, CarriesOverToDevicesLeftOutOfTraining) {
@@ -235,13 +234,7 @@ TEST(ShippedModel, CarriesOverToDevicesLeftOutOfTraining) {
   for (const char* name : {"tls", "http"}) EXPECT_GE(scores.precision(name), 0.95) << name;
   EXPECT_GE(scores.recall("tls"), 0.95);
   EXPECT_GE(scores.others_left_unknown(), 0.9);
-
-  // These miss their aim, and must not fall further. One device's HTTP on port 10000 is mostly
-  // missed.
-  devices.insert(devices.begin(), {"extract", "--label", "dpi"});
-  const std::string elsewhere = run({"awk", "-F,", "$7 != 10000"}, run_flowsieve(devices).out).out;
-  EXPECT_GE(Scores({"-"}, elsewhere).recall("http"), 0.93);
-  EXPECT_GE(scores.recall("http"), 0.928);
+  EXPECT_GE(scores.recall("http"), 0.95);
 }
 
 // The phone's gateway merged a server's certificates into a few frames, which leaves room in the
@@ -265,12 +258,36 @@ TEST(ShippedModel, CarriesOverToOtherNetworks) {
   EXPECT_GE(scores.recall("quic"), 0.95);
   EXPECT_GE(scores.recall("dns"), 0.9);
   EXPECT_GE(scores.recall("http"), 0.7);
+  EXPECT_GE(scores.recall("tls"), 0.95);
 
   // These miss the card's aims, and must not fall further.
-  EXPECT_GE(scores.recall("tls"), 0.915);
   EXPECT_GE(scores.precision("dns"), 0.89);
-  EXPECT_GE(scores.precision("http"), 0.61);
-  EXPECT_GE(scores.others_left_unknown(), 0.74);
+  EXPECT_GE(scores.precision("http"), 0.66);
+  EXPECT_GE(scores.others_left_unknown(), 0.8);
+}
+
+TEST(ShippedModel, FindsCallsAndLeavesQuicAloneWhereverTheyAreJoined) {
+  SKIP_WITHOUT_DATA();
+  for (const std::size_t missed : {0, 10, 25, 50, 90}) {
+    const LongFlows quic("quic", missed);
+    EXPECT_GE(quic.share("quic") + quic.share("unknown"), 0.99) << missed;
+
+    // These miss their aims, and must not fall further.
+    EXPECT_LE(quic.share("bittorrent"), 0.0025) << missed;
+    EXPECT_GE(LongFlows("call", missed).share("rtp"), 0.65) << missed;
+  }
+}
+
+TEST(ShippedModel, TakesNoAnnouncementForACall) {
+  SKIP_WITHOUT_DATA();
+  std::vector<std::string> classes;
+  for (const CsvRow& row :
+       csv_rows(run_flowsieve({"classify", data_path("captures"), "--format", "csv"}).out)) {
+    if (std::set<std::string>{"67", "68", "547", "1900", "5353"}.contains(row.at("dest_port")))
+      classes.push_back(row.at("class"));
+  }
+  EXPECT_GT(classes.size(), 1000);
+  EXPECT_THAT(classes, Each(testing::Ne("rtp")));
 }
 
 TEST(Lab, RecordsCurlAgainstNginx) {
