@@ -196,7 +196,8 @@ TEST(ShippedModel, CallsDnsOnlyWhatIsAnswered) {
 TEST(ShippedModel, NamesACallThatOpensWithStunAndNotItsOpeningAlone) {
   using namespace std::chrono_literals;
   Conversation flow = Conversation::udp();
-  for (int check = 0; check < 3; ++check) flow.client(96).server(64).wait(50ms);
+  // Checks whose sizes are all multiples of 16 pass for WireGuard, as the model card says.
+  for (int check = 0; check < 3; ++check) flow.client(100).server(64).wait(50ms);
   EXPECT_THAT(verdicts_on(pcap(flow.frames())),
               testing::ElementsAre(testing::Not(testing::EndsWith(" rtp"))));
   for (int frame = 0; frame < 50; ++frame)
