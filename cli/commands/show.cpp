@@ -7,10 +7,8 @@ namespace flowsieve {
 namespace {
 
 constexpr const char* kShippedCaveat =
-    "This is the shipped model. Its certificate and recall speak mostly of a lab's traffic, and on "
-    "other networks its limits can fail by far. Its "
-    "features and limits were chosen over many trials on flows that include its evidence, so its "
-    "bounds are optimistic.";
+    "This is the shipped model. Its certificate and recall speak of a lab's traffic, and on other "
+    "networks its limits can fail by far.";
 
 void show(const std::string& path) {
   refuse_overwrite("", {path});

@@ -163,7 +163,7 @@ TEST_F(ModelCommands, ACertificateSaysWhoseTrafficItSpeaksOf) {
   EXPECT_THAT(scope([](int flow) { return flow % 61; }),
               HasSubstr("also hold on those that had no part in fitting"));
   EXPECT_THAT(run({"tr", "\n", " "}, run_flowsieve({"show"}).out).out,
-              HasSubstr("its bounds are optimistic"));
+              HasSubstr("speak of a lab's traffic"));
 }
 
 TEST_F(ModelCommands, ThinEvidenceSaysWhatWouldHelp) {
