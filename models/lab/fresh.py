@@ -7,7 +7,7 @@ from .recording import Plan
 from .run import Scenario
 
 LEFT_OUT = Path("models/pretrained/left-out.txt")
-FIRST_RUN = 2000  # above the number of every run that has been used: a run's name is its seed
+FIRST_RUN = 3000  # above the number of every run that has been used: a run's name is its seed
 
 # The share of its training runs that a scenario gets. The first prefix that matches decides.
 # What is common on real links gets more, and so do small classes. Browsers cost the most.

@@ -96,11 +96,12 @@ mapfile -t stages < <(printf '%s\n' "${stages[@]}" | grep '=')
 
 lab_flows fit | training_mix | learnable >"$work/fit-lab.csv"
 lab_flows tune | training_mix | learnable >"$work/tune-lab.csv"
-if (($# > 1)); then lab_flows certify; else lab_flows certify certificate; fi |
+if [[ -n ${2:-} ]]; then lab_flows certify; else lab_flows certify certificate; fi |
   certified_mix >"$work/certify.csv"
 
 # The widths of the kernels are chosen on networks that the fit has not seen. But one capture's
-# hundreds of unanswered QUIC hellos would choose that stage's alone. A quarter is spare, for trials.
+# hundreds of unanswered QUIC hellos would choose that stage's alone. A quarter is left for scoring
+# trials with `evaluate`.
 hellos=quic-crypto-packets.pcap
 { captures_in iot post-quantum | sed -n '1~2p' && captures_in "mercury/$hellos"; } |
   public_flows | learnable | more_http >"$work/fit-public.csv"
