@@ -117,12 +117,12 @@ class ChainBuilder {
         one.stages.trials(&StageFits::chosen, tuning_, taken_by_others(one, context_.views.size()));
     std::vector<ViewTrials> views;
     for (const View& view : context_.views) {
-      views.push_back({view.name, one.stages.trials(&StageFits::final, view,
-                                                    taken_by_others(one, views.size()))});
-    }
-    // Rhythm is the same midway, so cuts alone would only show that long flows are the harder ones.
-    for (ViewTrials& view : views) {
-      if (spec.by_rhythm && view.name.kind == ViewKind::kCuts) view.trials.clear();
+      const std::size_t at = views.size();
+      views.push_back({view.name});
+      // Rhythm is the same midway, so cuts alone would only show that long flows are the harder
+      // ones.
+      if (spec.by_rhythm && view.name.kind == ViewKind::kCuts) continue;
+      views.back().trials = one.stages.trials(&StageFits::final, view, taken_by_others(one, at));
     }
     const bool certifying = !views.empty() && !spec.constraints.empty();
     if (views.empty()) views.push_back({.trials = tuning});

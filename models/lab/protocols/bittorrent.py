@@ -50,9 +50,17 @@ def _transmission(run: Run, port: int, folder: str, options: str) -> str:
             f"--no-portmap {options}")
 
 
+def _serve_with_libtorrent(run: Run) -> None:
+    run.serve(_libtorrent(run, run.server.literal, run.port, "seed", nodes=""))
+
+
+def _serve_with_transmission(run: Run) -> None:
+    run.serve(_transmission(run, run.port, "seed", "--utp --encryption-tolerated"))
+
+
 def libtorrent_seed(run: Run) -> None:
     _publish(run)
-    run.serve(_libtorrent(run, run.server.literal, run.port, "seed", nodes=""))
+    _serve_with_libtorrent(run)
 
 
 def aria2_seed(run: Run) -> None:
@@ -62,7 +70,7 @@ def aria2_seed(run: Run) -> None:
 
 def transmission_seed(run: Run) -> None:
     _publish(run)
-    run.serve(_transmission(run, run.port, "seed", "--utp --encryption-tolerated"))
+    _serve_with_transmission(run)
 
 
 def _publish_more(run: Run) -> None:
@@ -73,12 +81,12 @@ def _publish_more(run: Run) -> None:
 
 def libtorrent_library(run: Run) -> None:
     _publish_more(run)
-    run.serve(_libtorrent(run, run.server.literal, run.port, "seed", nodes=""))
+    _serve_with_libtorrent(run)
 
 
 def transmission_library(run: Run) -> None:
     _publish_more(run)
-    run.serve(_transmission(run, run.port, "seed", "--utp --encryption-tolerated"))
+    _serve_with_transmission(run)
 
 
 def _visitor(run: Run) -> tuple[int, str]:
